@@ -1,0 +1,47 @@
+"""What the benchmarks share. They read the public data and evaluation tasks from ``../shared``."""
+
+import sys
+import threading
+import time
+from pathlib import Path
+
+import psutil
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+DATA = SHARED / "data"
+sys.dont_write_bytecode = True
+sys.path.insert(0, str(SHARED / "tools"))
+
+import baselines  # noqa: E402
+import tasks  # noqa: E402
+
+__all__ = ["DATA", "baselines", "peak_megabytes", "seconds", "tasks"]
+
+
+def seconds(work, repeats=1):
+    """The median wall time."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return sorted(times)[len(times) // 2]
+
+
+def peak_megabytes(work):
+    """How far the process's resident memory rises during the work."""
+    process, done = psutil.Process(), threading.Event()
+    samples = [process.memory_info().rss]
+
+    def watch():
+        while not done.wait(0.005):
+            samples.append(process.memory_info().rss)
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        work()
+    finally:
+        done.set()
+        watcher.join()
+    return (max(samples) - samples[0]) / 1e6

@@ -1,0 +1,13 @@
+from .datasets.simulate import simulate_reference as simulate_reference
+from .datasets.simulate import simulate_section as simulate_section
+from .errors import StrataError as StrataError
+from .gui.launch import view as view
+from .io.h5ad import write as write
+from .io.join import add_annotations as add_annotations
+from .io.join import add_embeddings as add_embeddings
+from .io.read import read as read
+from .progress import Cancelled as Cancelled
+from .progress import Monitor as Monitor
+from .ranking.passing import message_passing as message_passing
+from .ranking.rank import keep_message_passed as keep_message_passed
+from .ranking.rank import rank_embeddings as rank_embeddings

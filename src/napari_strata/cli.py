@@ -1,0 +1,145 @@
+"""The ``napari-strata`` command. Each subcommand imports what it needs, so ``--help`` is instant."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+import napari_strata as strata
+from napari_strata.errors import StrataError
+from napari_strata.progress import Monitor
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+app = typer.Typer(help="Spatial transcriptomics without ground truth.", no_args_is_help=True, add_completion=False)
+
+Section = Annotated[Path, Argument(help="A Space Ranger output folder or an .h5ad file.")]
+
+
+@contextmanager
+def job(*, reads: list[Path | None], writes: list[Path | None]) -> Iterator[None]:
+    """Show progress, and turn bad input into one line and exit status 1."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    console = Console(stderr=True)
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    try:
+        for output in filter(None, writes):
+            if output.exists() and any(path and path.exists() and output.samefile(path) for path in reads):
+                raise StrataError(f"{output} is also an input; choose another name for the output.")
+        with Progress(*columns, console=console, transient=True) as bar:
+            task = bar.add_task("Starting", total=None)
+            with Monitor(
+                lambda stage, done, total: bar.update(task, description=stage, completed=done, total=total or 1)
+            ):
+                yield
+    except StrataError as error:
+        typer.echo(f"Error: {error}", err=True)
+        raise typer.Exit(1) from None
+
+
+@app.command()
+def rank(
+    section: Section,
+    embeddings: Annotated[list[Path] | None, Option(help="A folder or file of embeddings; may be repeated.")] = None,
+    out: Annotated[Path, Option(help="The CSV to write.")] = Path("ranking.csv"),
+    annotations: Annotated[Path | None, Option(help="A table of known labels, to add each embedding's ARI.")] = None,
+    annotation: Annotated[str | None, Option(help="The column of known labels.")] = None,
+    method: Annotated[Literal["mp-mim"], Option(help="The score.")] = "mp-mim",
+    k: Annotated[int, Option(help="Neighbours in the embedding.")] = 90,
+    layers: Annotated[int, Option(help="Rounds of message passing.")] = 15,
+    weighting: Annotated[Literal["distance", "mean"], Option(help="How neighbours are weighted.")] = "distance",
+    statistic: Annotated[Literal["moran", "geary"], Option(help="Moran's I, or 1 - Geary's C.")] = "moran",
+    filtering: Annotated[str, Option(help="max, mean, min or a dimension's number, from 0.")] = "max",
+    radius: Annotated[float | None, Option(help="Spots this near are neighbours.")] = None,
+    n_neighbors: Annotated[int | None, Option(help="This many spots are a spot's neighbours.")] = None,
+    coordinates: Annotated[Literal["spatial", "grid"], Option(help="Coordinates, or Visium's grid.")] = "spatial",
+    save: Annotated[Path | None, Option(help="Also save the section and its ranking as this .h5ad.")] = None,
+    keep: Annotated[int, Option(min=0, help="With --save: keep this many top embeddings after message passing.")] = 1,
+) -> None:
+    """Rank embeddings without labels: those given, or else those in the section."""
+    from napari_strata import slots
+    from napari_strata.io.tables import write_table
+    from napari_strata.ranking.validation import describe_agreement
+
+    with job(reads=[section, annotations, *(embeddings or [])], writes=[out, save]):
+        data = strata.read(section)
+        keys = strata.add_embeddings(data, embeddings) if embeddings else None
+        if annotations is not None:
+            labels = strata.add_annotations(data, annotations)
+            if annotation is None and len(labels) != 1:
+                raise StrataError(
+                    f"{annotations} has {len(labels)} columns of labels {labels}; name one with --annotation."
+                )
+            annotation = annotation or labels[0]
+        table = strata.rank_embeddings(
+            data, keys, method=method, k=k, layers=layers, weighting=weighting, statistic=statistic,
+            filtering=int(filtering) if filtering.isdigit() else filtering,  # type: ignore[arg-type]
+            radius=radius, n_neighbors=n_neighbors, coordinates=coordinates, annotation=annotation,
+        )  # fmt: skip
+        write_table(table, out)
+        if save is not None:
+            for key in table["score"].dropna().index[:keep]:
+                strata.keep_message_passed(data, key)
+            strata.write(data, save)
+    _print_ranking(table)
+    if agreement := slots.recorded(data, "ranking").get("agreement"):
+        typer.echo(describe_agreement(agreement))
+    typer.echo(f"Wrote {' and '.join(str(path) for path in (out, save) if path)}.")
+
+
+@app.command()
+def view(section: Section) -> None:
+    """Open a section in napari."""
+    try:
+        if reason := _why_no_window():
+            raise StrataError(f"napari cannot open: {reason}.")
+        strata.view(section)
+    except StrataError as error:
+        typer.echo(f"Error: {error}", err=True)
+        raise typer.Exit(1) from None
+
+
+@app.command()
+def demo(out: Annotated[Path, Option(help="Where results go when there is no display.")] = Path("strata-demo")) -> None:
+    """Rank the simulated section's embeddings in napari; without a display, write the ranking and a PNG."""
+    if not (reason := _why_no_window()):
+        from napari_strata.gui import launch
+
+        launch.demo()
+        return
+    from napari_strata import slots
+    from napari_strata.io.picture import picture_of
+    from napari_strata.io.tables import write_table
+    from napari_strata.render.colours import embedding_colours
+    from napari_strata.render.figure import save_figure
+
+    with job(reads=[], writes=[]):
+        data = strata.simulate_section()
+        table = strata.rank_embeddings(data, annotation="domain")
+        write_table(table, out / "ranking.csv")
+        colours = embedding_colours(slots.embedding(data, table.index[0]))
+        save_figure(picture_of(data), colours, f"Simulated section: {table.index[0]}", out / "best.png")
+    _print_ranking(table)
+    typer.echo(f"No window was opened: {reason}. The results are in {out}.")
+
+
+def _print_ranking(table: "pd.DataFrame") -> None:
+    typer.echo(table.dropna(subset="score").drop(columns="reason").head().to_string(float_format="{:.3f}".format))
+    for key, reason in table.loc[table["score"].isna(), "reason"].items():
+        typer.echo(f"Not ranked: {key} {reason}.")
+
+
+def _why_no_window() -> str | None:
+    if not any(map(find_spec, ("PyQt6", "PySide6", "PyQt5"))):
+        return "no Qt binding is installed (pip install PyQt6)"
+    has_screen = sys.platform != "linux" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    return None if has_screen and os.environ.get("QT_QPA_PLATFORM") != "offscreen" else "there is no display"

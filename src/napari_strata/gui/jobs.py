@@ -1,0 +1,116 @@
+"""Runs work off the main thread and brings its news back as Qt signals.
+
+napari's generator workers are not used: a RuntimeError inside one, such as torch's out-of-memory
+error, ends it without any signal.
+"""
+
+from __future__ import annotations
+
+import gc
+import logging
+import sys
+from collections.abc import Callable
+from threading import Thread
+from typing import Any
+
+from qtpy.QtCore import QCoreApplication, QObject, QTimer, Signal, Slot
+
+from napari_strata.errors import StrataError
+from napari_strata.progress import Cancelled, Monitor
+
+
+class Job(QObject):
+    """Ends with ``returned`` or ``failed``, then ``finished``. Once cancelled it emits ``finished`` and no more.
+
+    ``prepare`` turns a published partial result into what ``partial`` carries, still on the worker.
+    """
+
+    progressed = Signal(str, int, int)
+    partial = Signal(object)
+    returned = Signal(object)
+    failed = Signal(str)
+    finished = Signal()
+    _news = Signal(str, object)
+
+    def __init__(self, work: Callable[[], Any], prepare: Callable[[Any], Any] | None = None) -> None:
+        super().__init__()
+        self._work, self._prepare = work, prepare
+        self._monitor = Monitor(lambda *step: self._send("progressed", *step), self._send_partial)
+        self._news.connect(self._deliver)
+        if application := QCoreApplication.instance():
+            application.aboutToQuit.connect(self.cancel)
+
+    def start(self) -> None:
+        _running.begin(self)
+        Thread(target=self._run, name="strata-job").start()
+
+    def cancel(self) -> None:
+        """The worker stops at its next checkpoint; nobody waits for that."""
+        if not self._monitor.cancelled.is_set():
+            self._monitor.cancel()
+            self.finished.emit()
+
+    def _run(self) -> None:
+        try:
+            with self._monitor:
+                self._send("returned", self._work())
+        except Cancelled:
+            pass
+        except Exception as error:
+            if not isinstance(error, StrataError):
+                logging.getLogger(__name__).exception("A Strata job failed")
+            self._send("failed", message_of(error))
+        self._send("finished")
+
+    def _send_partial(self, result: Any) -> None:
+        if self._prepare is not None:
+            self._send("partial", self._prepare(result))
+
+    def _send(self, signal: str, *arguments: Any) -> None:
+        self._news.emit(signal, arguments)
+
+    @Slot(str, object)
+    def _deliver(self, signal: str, arguments: tuple[Any, ...]) -> None:
+        if signal == "finished":
+            self.cancel()
+            _running.end(self)
+        elif not self._monitor.cancelled.is_set():
+            getattr(self, signal).emit(*arguments)
+
+
+class _Running:
+    """Keeps jobs alive after their docks have closed, and the window responsive while there are any.
+
+    A full garbage collection stops every thread for 200 ms in napari, and could destroy Qt objects on a
+    worker, so it waits until things are quiet. Workers also hand over the GIL sooner.
+    """
+
+    QUIET_MS = 1000
+
+    def __init__(self) -> None:
+        self._jobs: set[Job] = set()
+        self._usual: tuple[tuple[int, ...], float] | None = None
+
+    def begin(self, job: Job) -> None:
+        self._jobs.add(job)
+        if self._usual is None:
+            self._usual = gc.get_threshold(), sys.getswitchinterval()
+            gc.set_threshold(*gc.get_threshold()[:2], 1_000_000)
+            sys.setswitchinterval(0.0005)
+
+    def end(self, job: Job) -> None:
+        self._jobs.discard(job)
+        QTimer.singleShot(self.QUIET_MS, self._restore)
+
+    def _restore(self) -> None:
+        if not self._jobs and self._usual is not None:
+            gc.set_threshold(*self._usual[0])
+            sys.setswitchinterval(self._usual[1])
+            self._usual = None
+
+
+_running = _Running()
+
+
+def message_of(error: BaseException) -> str:
+    return str(error) if isinstance(error, StrataError) else f"{type(error).__name__}: {error}"

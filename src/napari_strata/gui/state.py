@@ -1,0 +1,102 @@
+"""A section that is open in a viewer. It travels in the metadata of its layers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from threading import Lock
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from psygnal import Signal
+
+from napari_strata import slots
+from napari_strata.io.picture import Picture
+from napari_strata.progress import report
+from napari_strata.render.raster import Raster
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+THUMBNAIL_SIDE = 40
+
+
+class OpenSection:
+    """The picture is there at once; the AnnData is loaded by the first worker that asks for it."""
+
+    changed = Signal()
+
+    def __init__(self, name: str, picture: Picture, load: Callable[[], AnnData]) -> None:
+        self.name = name
+        self.picture = picture
+        self._load = load
+        self._loading = Lock()
+        self._data: AnnData | None = None
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> OpenSection:
+        return self  # napari copies a layer's metadata when the layer is duplicated
+
+    @property
+    def is_loaded(self) -> bool:
+        return self._data is not None
+
+    @property
+    def data(self) -> AnnData:
+        """A worker may wait for the AnnData here; the main thread checks `is_loaded` first."""
+        while self._data is None:
+            report(f"Reading {self.name}")
+            if self._loading.acquire(timeout=0.1):
+                try:
+                    self._data = self._load() if self._data is None else self._data
+                finally:
+                    self._loading.release()
+        return self._data
+
+    def thumbnail(self, colours: np.ndarray) -> np.ndarray:
+        return self._thumbnail_raster.paint(colours)
+
+    @cached_property
+    def _thumbnail_raster(self) -> Raster:
+        return Raster(slots.coordinates(self.data), THUMBNAIL_SIDE)
+
+
+class Draft:
+    """A worker's copy of a section. It shares the arrays, so it is cheap, and takes what the work writes.
+
+    The main thread then calls `commit`. Work that fails or is cancelled leaves the section untouched.
+    """
+
+    def __init__(self, section: AnnData) -> None:
+        from anndata import AnnData
+
+        self._section = section
+        self._obs, self._var = section.obs.copy(deep=False), section.var.copy(deep=False)
+        self._obsm, self._uns = dict(section.obsm), dict(section.uns)
+        self.data = AnnData(
+            section.X, obs=self._obs.copy(), var=self._var.copy(), obsm=self._obsm, uns=dict(self._uns),
+            layers={name: values for name, values in section.layers.items() if name is not None},
+        )  # fmt: skip
+        self._held = dict(self.data.obsm)
+        if section.raw is not None:
+            self.data.raw = AnnData(section.raw.X, obs=self._obs[[]], var=section.raw.var)
+
+    def commit(self) -> None:
+        section, draft = self._section, self.data
+        for target, before, after in ((section.obs, self._obs, draft.obs), (section.var, self._var, draft.var)):
+            for name in after:
+                if name not in before or not after[name].equals(before[name]):
+                    target[name] = after[name].array
+        _apply_changes(section.obsm, self._held, draft.obsm)
+        steps = dict(section.uns.get(slots.UNS, {}))  # another job may have recorded its step meanwhile
+        _apply_changes(steps, self._uns.get(slots.UNS, {}), draft.uns.get(slots.UNS, {}))
+        _apply_changes(section.uns, self._uns, draft.uns)
+        if steps:
+            section.uns[slots.UNS] = steps
+
+
+def _apply_changes(target: Any, before: Any, after: Any) -> None:
+    for key in before.keys() - after.keys():
+        target.pop(key, None)
+    for key, value in after.items():
+        if before.get(key) is not value:
+            target[key] = value

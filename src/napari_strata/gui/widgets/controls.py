@@ -1,0 +1,99 @@
+"""Small controls that every dock uses. Each takes its tooltip, and shows users' text as text."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from magicgui.widgets import Container, create_widget
+from qtpy.QtCore import QSignalBlocker, Qt, QTimer
+from qtpy.QtWidgets import QComboBox, QFileDialog, QHBoxLayout, QLabel, QPushButton, QSizePolicy, QWidget
+from superqt import QCollapsible
+
+TABLES = "Tables (*.csv *.tsv *.txt *.gz *.xlsx *.parquet);;All files (*)"
+
+
+def plain_tooltip(text: str) -> str:
+    """Qt guesses whether a tooltip is HTML; this settles it, and lets long ones wrap."""
+    return f"<p>{html.escape(text)}</p>"
+
+
+def button(text: str, name: str, tooltip: str, action: Callable[[], object]) -> QPushButton:
+    made = QPushButton(text)
+    made.setObjectName(name)
+    made.setToolTip(plain_tooltip(tooltip))
+    made.clicked.connect(lambda *_: action())
+    return made
+
+
+def label(name: str, text: str = "") -> QLabel:
+    made = QLabel(text)
+    made.setObjectName(name)
+    made.setTextFormat(Qt.TextFormat.PlainText)
+    made.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    made.setWordWrap(True)
+    made.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)  # a long path must not widen the dock
+    return made
+
+
+def row(*parts: QWidget | str) -> QWidget:
+    """Controls side by side; a string is a caption."""
+    holder = QWidget()
+    layout = QHBoxLayout(holder)
+    layout.setContentsMargins(0, 0, 0, 0)
+    for part in parts:
+        layout.addWidget(QLabel(part) if isinstance(part, str) else part, stretch=not isinstance(part, str))
+    return holder
+
+
+def timer(parent: QWidget, milliseconds: int, action: Callable[[], object]) -> QTimer:
+    """Runs the action once, that long after each start."""
+    made = QTimer(parent)
+    made.setSingleShot(True)
+    made.setInterval(milliseconds)
+    made.timeout.connect(action)
+    return made
+
+
+def save_path(parent: QWidget, suggested: str, kinds: str) -> str:
+    """Ask where to save; empty if the user declines. The dialog asks before it overwrites."""
+    return QFileDialog.getSaveFileName(parent, "Save", suggested, kinds)[0]
+
+
+class Choice(QComboBox):
+    def __init__(self, name: str, tooltip: str, options: Sequence[str] = ()) -> None:
+        super().__init__()
+        self.setObjectName(name)
+        self.setToolTip(plain_tooltip(tooltip))
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.addItems(options)
+
+    def offer(self, options: Sequence[str], chosen: str | None = None) -> None:
+        """Replace the options without signalling, keeping the current one unless another is chosen."""
+        chosen = chosen or self.currentText()
+        with QSignalBlocker(self):
+            self.clear()
+            self.addItems(options)
+            self.setCurrentText(chosen)
+
+
+class Settings(QCollapsible):
+    """A folded form. Each field is ``name=(default, caption, tooltip, magicgui options)``."""
+
+    def __init__(self, **fields: tuple[Any, str, str, dict[str, Any]]) -> None:
+        super().__init__("Advanced settings")
+        self.toggleButton().setToolTip("Show or hide the settings. The defaults suit most sections.")
+        self.form = Container()
+        for name, (default, caption, tooltip, options) in fields.items():
+            field = create_widget(
+                default, name=name, label=caption, options=options | {"tooltip": plain_tooltip(tooltip)}
+            )
+            field.native.setObjectName(name)
+            self.form.append(field)
+        self.form.margins = (0, 0, 0, 0)
+        self.addWidget(self.form.native)
+        self.collapse(animate=False)
+
+    def values(self) -> dict[str, Any]:
+        return dict(self.form.asdict())

@@ -1,0 +1,97 @@
+"""Adds embeddings and annotations from files to a section."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from os import PathLike as OsPath
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from napari_strata import slots
+from napari_strata.errors import StrataError
+from napari_strata.io.barcodes import Barcodes
+from napari_strata.io.files import PathLike, existing
+from napari_strata.io.spaceranger import POSITION_COLUMNS
+from napari_strata.io.tables import UNNAMED, as_numbers, table_name
+from napari_strata.progress import track
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+
+def add_embeddings(section: AnnData, source: PathLike | Iterable[PathLike]) -> list[str]:
+    """Add the embeddings in a folder, a file or several files, and return their keys.
+
+    Each file is a table with a column of barcodes and a column for each dimension. It goes to
+    ``obsm`` under its name without the suffix, with NaN for the spots it lacks. Where ``obsm`` holds
+    something else under that name, a number is appended. If any file is refused, nothing is added.
+    """
+    barcodes = Barcodes(section.obs_names)
+    paths = [file for path in ([source] if isinstance(source, str | OsPath) else source) for file in _tables(path)]
+    embeddings = [_read_embedding(path, barcodes) for path in track(paths, "Reading embeddings")]
+    keys = []
+    for path, values in zip(paths, embeddings, strict=True):
+        name = key = table_name(path) or path.stem
+        copy = 1
+        while key == slots.SPATIAL or (key in section.obsm and not _same(section.obsm[key], values)):
+            key = f"{name}_{(copy := copy + 1)}"
+        section.obsm[key] = values
+        keys.append(key)
+    return keys
+
+
+def add_annotations(section: AnnData, path: PathLike) -> list[str]:
+    """Add a table's columns to ``obs`` by barcode, and return the names of those that are labels.
+
+    Spots that the table lacks get missing values. Where ``obs`` holds something else under a
+    column's name, the file's name is appended. Space Ranger's position columns are left out.
+    """
+    file = existing(path)
+    table = Barcodes(section.obs_names).read_aligned(file).set_axis(section.obs_names)
+    stem = table_name(file) or file.stem
+    added = {}
+    for header, column in table.items():
+        if str(header).lower() in POSITION_COLUMNS:
+            continue
+        values = _as_labels(column)
+        name = stem if str(header).startswith(UNNAMED) else str(header).replace("/", "_")
+        while name in added or (name in section.obs and not _same(section.obs[name], values)):
+            name = f"{name}_{stem}"
+        added[name] = values
+    if not added:
+        raise StrataError(f"{file} has barcodes but no annotation; add a column of labels.")
+    for name, values in added.items():
+        if name not in section.obs:
+            section.obs[name] = values
+    return [name for name in slots.label_columns(section) if name in added]
+
+
+def _tables(path: PathLike) -> list[Path]:
+    found = existing(path)
+    if not found.is_dir():
+        return [found]
+    if tables := sorted(file for file in found.iterdir() if table_name(file)):
+        return tables
+    raise StrataError(f"{found} holds no CSV, TSV, Parquet or xlsx file; choose the folder with the embeddings.")
+
+
+def _read_embedding(path: Path, barcodes: Barcodes) -> np.ndarray:
+    numbers = as_numbers(barcodes.read_aligned(path), path).dropna(how="all", axis=1)
+    if numbers.columns.empty:
+        raise StrataError(f"{path} has no column of numbers; an embedding has one for each dimension.")
+    return np.ascontiguousarray(numbers.to_numpy())
+
+
+def _as_labels(column: pd.Series) -> pd.Series:
+    if column.dtype.kind == "f" and not (column.dropna() % 1).any():
+        return column.astype("Int64")  # whole numbers that became floats for their missing values
+    if column.dtype.kind in "fiub":
+        return column
+    return column.map(lambda label: " ".join(str(label).split()) or None, na_action="ignore").astype("category")
+
+
+def _same(held: Any, new: Any) -> bool:
+    return np.shape(held) == np.shape(new) and pd.DataFrame(np.asarray(held)).equals(pd.DataFrame(np.asarray(new)))

@@ -1,0 +1,36 @@
+name: napari-strata
+display_name: Strata
+categories: ["IO", "Visualization", "Segmentation"]
+contributions:
+  commands:
+    - id: napari-strata.read
+      title: Open a spatial section
+      python_name: napari_strata.gui.reader:get_reader
+    - id: napari-strata.simulated
+      title: Open the simulated section
+      python_name: napari_strata.gui.samples:simulated
+    - id: napari-strata.mouse_brain
+      title: Open the Visium mouse brain
+      python_name: napari_strata.gui.samples:mouse_brain
+    - id: napari-strata.section
+      title: Section
+      python_name: napari_strata.gui.widgets.section:SectionDock
+    - id: napari-strata.rank
+      title: Rank
+      python_name: napari_strata.gui.widgets.rank:RankDock
+  readers:
+    - command: napari-strata.read
+      filename_patterns: ["*.h5ad"]
+      accepts_directories: true
+  sample_data:
+    - command: napari-strata.simulated
+      key: simulated
+      display_name: Simulated section
+    - command: napari-strata.mouse_brain
+      key: mouse_brain
+      display_name: Visium mouse brain (downloads from 10x Genomics)
+  widgets:
+    - command: napari-strata.section
+      display_name: Section
+    - command: napari-strata.rank
+      display_name: Rank

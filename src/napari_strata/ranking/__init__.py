@@ -1,0 +1,1 @@
+"""Message passing, and the scores that rank embeddings without labels."""

@@ -1,0 +1,123 @@
+"""MP-MIM's message passing over an embedding's own neighbour graph."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Literal, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from napari_strata.errors import StrataError, require_at_least, require_choice
+from napari_strata.kernel import vector_kernel
+from napari_strata.parallel import over_rows
+from napari_strata.ranking.graph import embedding_graph
+
+Weighting = Literal["distance", "mean"]
+
+ROWS_PER_CHUNK = 8192
+TILE = 16
+# The Taylor series of 2^x, highest power first; on [-0.5, 0.5] it is as exact as a float32.
+_EXP2_SERIES = tuple(np.float32(np.log(2) ** power / np.prod(np.arange(1, power + 1))) for power in range(6, -1, -1))
+
+
+def message_passing(
+    embedding: ArrayLike, *, k: int = 90, layers: int = 15, weighting: Weighting = "distance"
+) -> np.ndarray:
+    """Smooth an embedding (spots × dimensions) over its pruned k-nearest-neighbour graph.
+
+    Each layer sets ``h_i ← Σ_j softmax_j(‖h_i − h_j‖) h_j`` over spot i and its neighbours. Far
+    neighbours weigh more on purpose; ``weighting="mean"`` weighs them equally. Equal rows give equal
+    results, and the order of the rows changes nothing.
+
+    >>> message_passing([[0.0], [1.0], [5.0], [7.0]], k=1, layers=1, weighting="mean").ravel().round(3)
+    array([0.5, 0.5, 6. , 6. ])
+    """
+    require_choice("weighting", weighting, get_args(Weighting))
+    require_at_least("k", k, 1)
+    require_at_least("layers", layers, 0)
+    values = np.array(embedding, dtype=np.float64)
+    if values.ndim != 2 or values.size == 0:
+        raise StrataError(f"The embedding has shape {values.shape}; give a table of spots × dimensions.")
+    if not np.isfinite(values).all():
+        raise StrataError("The embedding holds NaN or infinite values; remove those spots first.")
+    if layers == 0:
+        return values
+
+    # Scaling by a power of two is exact, and keeps squared distances in range whatever the units.
+    scale = 2.0 ** int(np.frexp(np.abs(values).max())[1] - 1)
+    graph = embedding_graph(values / scale, k)
+    sharpness = np.float32(min(scale / np.log(2), 1e30) if weighting == "distance" else 0)
+    centre = graph.points.mean(axis=0)
+    state = np.ascontiguousarray((graph.points - centre).T, dtype=np.float32)
+    passed = np.empty_like(state)
+    layer = partial(_layer, state, passed, graph.starts, graph.targets, graph.weights, sharpness)
+    for _ in range(layers):
+        over_rows(layer, state.shape[1], ROWS_PER_CHUNK)
+        # Centring every layer keeps float32 precise while the points draw together.
+        shift = passed.mean(axis=1)
+        np.subtract(passed, shift[:, None], out=state)
+        centre += shift
+    return np.asarray((state.T + centre).take(graph.point_of_spot, axis=0) * scale)
+
+
+@vector_kernel
+def _layer(
+    state: np.ndarray,
+    passed: np.ndarray,
+    starts: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    sharpness: np.float32,
+    start: int,
+    stop: int,
+) -> None:
+    """One layer for the rows from ``start`` to ``stop``, a tile at a time so that the inner loops are long."""
+    widest = 0
+    for first in range(start, stop, TILE):
+        widest = max(widest, starts[min(first + TILE, stop)] - starts[first])
+    values, pull = np.empty((len(state), widest), np.float32), np.empty(widest, np.float32)
+    for first in range(start, stop, TILE):
+        rows = min(TILE, stop - first)
+        edges = slice(starts[first], starts[first + rows])
+        neighbours, spots = targets[edges], weights[edges]
+        bounds = (starts[first : first + rows + 1] - starts[first]).astype(np.uint64)
+        for j in range(len(neighbours)):
+            pull[j] = 0
+        for axis in range(len(state)):
+            for j in range(len(neighbours)):
+                values[axis, j] = state[axis, neighbours[j]]
+            for row in range(rows):
+                own = state[axis, first + row]
+                for j in range(bounds[row], bounds[row + 1]):
+                    pull[j] += (values[axis, j] - own) ** 2
+        for j in range(len(neighbours)):
+            pull[j] = np.sqrt(pull[j])
+        for row in range(rows):
+            farthest = np.float32(0)
+            for j in range(bounds[row], bounds[row + 1]):
+                farthest = max(farthest, pull[j])
+            for j in range(bounds[row], bounds[row + 1]):
+                pull[j] -= farthest  # so that the softmax cannot overflow
+        for j in range(len(neighbours)):
+            pull[j] = spots[j] * _exp2(sharpness * pull[j])
+        for row in range(rows):
+            total = np.float32(0)
+            for j in range(bounds[row], bounds[row + 1]):
+                total += pull[j]
+            for axis in range(len(state)):
+                weighted = np.float32(0)
+                for j in range(bounds[row], bounds[row + 1]):
+                    weighted += pull[j] * values[axis, j]
+                passed[axis, first + row] = weighted / total
+
+
+@vector_kernel
+def _exp2(x: np.float32) -> np.float32:
+    """2^x for x ≤ 0. Unlike a call to the maths library, this vectorises."""
+    x = max(x, np.float32(-60))
+    whole = np.floor(x + np.float32(0.5))
+    series = np.float32(0)
+    for coefficient in _EXP2_SERIES:
+        series = series * (x - whole) + coefficient
+    return np.float32(series * np.int32((np.int32(whole) + 127) << 23).view(np.float32))

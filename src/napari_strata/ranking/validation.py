@@ -1,0 +1,64 @@
+"""How well a ranking agrees with annotations. No score ever sees them."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from napari_strata import slots
+from napari_strata.errors import StrataError
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+TOP = 5
+
+
+def annotation_codes(section: AnnData, column: str) -> np.ndarray:
+    """Each spot's label as a number, and -1 where it has none."""
+    if column not in section.obs:
+        known = ", ".join(slots.label_columns(section)) or "none"
+        raise StrataError(f"The section has no column {column!r}; its columns of labels are: {known}.")
+    codes, labels = pd.factorize(section.obs[column])
+    if not 2 <= len(labels) <= slots.MOST_LABELS:
+        raise StrataError(f"obs[{column!r}] has {len(labels)} labels; choose a column with 2 to {slots.MOST_LABELS}.")
+    return np.asarray(codes)
+
+
+def kmeans_labels(embedding: np.ndarray, n_clusters: int, seed: int = 0) -> np.ndarray:
+    from sklearn.cluster import KMeans
+
+    n_clusters = min(n_clusters, len(np.unique(embedding, axis=0)))
+    return np.asarray(KMeans(n_clusters, n_init=10, random_state=seed).fit_predict(embedding))
+
+
+def kmeans_ari(embedding: np.ndarray, truth: np.ndarray) -> float:
+    """The paper's measure of an embedding's quality: the ARI of k-means, told the number of labels."""
+    from sklearn.metrics import adjusted_rand_score
+
+    known = truth >= 0
+    return float(adjusted_rand_score(truth[known], kmeans_labels(embedding, truth.max() + 1)[known]))
+
+
+def agreement(table: pd.DataFrame) -> dict[str, float]:
+    """The Spearman correlation of score with ARI, its p-value, and the best ARI among the top five."""
+    from scipy.stats import spearmanr
+
+    scored = table.dropna(subset=["score", "ari"])
+    varies = len(scored) > 2 and scored["score"].nunique() > 1 and scored["ari"].nunique() > 1
+    spearman, p_value = spearmanr(scored["score"], scored["ari"]) if varies else (np.nan, np.nan)
+    return {
+        "spearman": float(spearman),
+        "p_value": float(p_value),
+        "best_ari_in_top_5": float(scored["ari"].head(TOP).max()),
+        "best_ari": float(scored["ari"].max()),
+    }
+
+
+def describe_agreement(figures: dict[str, float]) -> str:
+    return (
+        "Spearman correlation of score with ARI: {spearman:.2f} (p = {p_value:.1g}). "
+        "Best ARI in the top five: {best_ari_in_top_5:.2f} (of all: {best_ari:.2f})."
+    ).format(**figures)

@@ -1,0 +1,1 @@
+"""Colours, rasters and figures, made without a window."""

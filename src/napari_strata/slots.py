@@ -1,0 +1,77 @@
+"""Where things live in a section's AnnData."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from napari_strata.errors import StrataError
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+SPATIAL = "spatial"
+GRID = ("array_row", "array_col")
+UNS = "strata"
+PASSED_SUFFIX = "_passed"
+MOST_LABELS = 60
+
+
+def coordinates(section: AnnData) -> np.ndarray:
+    """Each spot's (x, y)."""
+    if SPATIAL not in section.obsm:
+        raise StrataError(f"The section has no obsm[{SPATIAL!r}]; put each spot's x and y there.")
+    return as_xy(section.obsm[SPATIAL], f"obsm[{SPATIAL!r}]")
+
+
+def as_xy(values: Any, source: str) -> np.ndarray:
+    xy = np.asarray(values)
+    if xy.ndim != 2 or xy.shape[1] < 2 or not len(xy):
+        raise StrataError(f"{source} has shape {xy.shape}; it needs a row of x and y for each spot.")
+    try:
+        return xy[:, :2].astype(np.float64)
+    except ValueError as error:
+        raise StrataError(f"{source} holds text; it needs numbers for x and y.") from error
+
+
+def embedding_keys(section: AnnData) -> list[str]:
+    """Every numeric table in ``obsm`` but the coordinates."""
+
+    def is_numeric(values: Any) -> bool:
+        dtypes = values.dtypes if hasattr(values, "columns") else [getattr(values, "dtype", np.dtype(object))]
+        return all(dtype.kind in "fiu" for dtype in dtypes)
+
+    return [key for key, values in section.obsm.items() if key != SPATIAL and is_numeric(values)]
+
+
+def embedding(section: AnnData, key: str) -> np.ndarray:
+    if key not in section.obsm:
+        raise StrataError(f"The section has no embedding {key!r}; obsm holds {', '.join(section.obsm) or 'nothing'}.")
+    values: Any = section.obsm[key]
+    try:
+        dense = np.asarray(values.toarray() if hasattr(values, "toarray") else values, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise StrataError(f"obsm[{key!r}] holds text; an embedding is a table of numbers.") from error
+    return dense.reshape(len(dense), -1)
+
+
+def label_columns(section: AnnData) -> list[str]:
+    """The ``obs`` columns that divide the spots into a few groups."""
+
+    def is_labelling(name: str) -> bool:
+        values = section.obs[name].dropna()
+        is_measurement = values.dtype.kind == "f" and (values % 1).any()
+        return name not in (*GRID, "in_tissue") and not is_measurement and 2 <= values.nunique() <= MOST_LABELS
+
+    return [name for name in section.obs if is_labelling(name)]
+
+
+def record(section: AnnData, step: str, **entries: Any) -> None:
+    """Keep a step's settings and results in ``uns["strata"][step]``, leaving out what an .h5ad cannot hold."""
+    kept = {name: value for name, value in entries.items() if value is not None}
+    section.uns[UNS] = {**section.uns.get(UNS, {}), step: kept}
+
+
+def recorded(section: AnnData, step: str) -> dict[str, Any]:
+    return dict(section.uns.get(UNS, {}).get(step, {}))

@@ -1,0 +1,1 @@
+"""Neighbour graphs on the tissue, and spatial autocorrelation."""

@@ -1,0 +1,52 @@
+import pytest
+from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QLabel, QTableView
+
+import napari_strata as strata
+from napari_strata.gui.launch import DOCKS
+from napari_strata.gui.reader import get_reader
+
+
+def test_the_reader_declines_what_is_not_a_section(tmp_path):
+    (tmp_path / "photo.png").touch()
+    assert get_reader(str(tmp_path)) is get_reader(str(tmp_path / "photo.png")) is None
+
+
+def test_the_sample_opens_from_the_menu(window):
+    window.viewer.open_sample("napari-strata", "simulated")
+    summary = window.dock("Section").findChild(QLabel, "summary")
+    window.wait(lambda: "600 genes" in summary.text())
+
+
+def test_a_bad_path_is_a_message_and_a_saved_ranking_comes_back(opened, tmp_path):
+    section_dock, rank_dock = opened.dock("Section"), opened.dock("Rank")
+    opened.click(rank_dock, "run")
+    ranking = rank_dock.table.frame
+    opened.click(section_dock, "choose_folder", choosing=tmp_path)
+    assert "Space Ranger" in section_dock.message.text()
+    assert len(opened.viewer.layers) == 3
+
+    opened.click(section_dock, "save", choosing=tmp_path / "saved.h5ad")
+    opened.click(section_dock, "choose_file", choosing=tmp_path / "saved.h5ad")
+    assert rank_dock.section.name == section_dock.section.name == "saved"
+    opened.wait(lambda: len(rank_dock.table.thumbnails) == len(ranking))
+    assert rank_dock.table.frame.equals(ranking)
+
+
+def test_view_writes_results_into_the_callers_anndata(qtbot, section):
+    viewer = strata.view(section, block=False)
+    dock = viewer.window.dock_widgets["Rank (napari-strata)"]
+    dock.run_button.click()
+    qtbot.waitUntil(dock.run_button.isEnabled, timeout=120_000)
+    viewer.close()
+    assert section.uns["strata"]["ranking"]["table"].index[0] == "noise_0.15"
+
+
+@pytest.mark.parametrize("name", DOCKS)
+def test_docks_are_small_and_explain_their_controls(window, name):
+    dock = window.dock(name)
+    assert dock.minimumSizeHint().width() <= 480
+    assert dock.minimumSizeHint().height() <= 680
+    controls = dock.findChildren((QAbstractButton, QAbstractSpinBox, QComboBox, QTableView))
+    ours = [control for control in controls if not control.inherits("QTableCornerButton")]
+    assert len(ours) > 3
+    assert [control.objectName() for control in ours if not control.toolTip()] == []

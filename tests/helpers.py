@@ -1,0 +1,79 @@
+"""Small sections and files that the tests make for themselves."""
+
+import json
+from pathlib import Path
+
+import anndata as ad
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from scipy import io, sparse
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+needs_real_data = pytest.mark.skipif(not (SHARED / "data").is_dir(), reason=f"the public data are not in {SHARED}")
+POSITIONS_HEADER = ["in_tissue", "array_row", "array_col", "pxl_row_in_fullres", "pxl_col_in_fullres"]
+
+
+def barcodes(n, seed=0):
+    letters = np.random.default_rng(seed).choice(list("ACGT"), (n, 16))
+    return ["".join(row) + "-1" for row in letters]
+
+
+def bare_section(n=12, names=None):
+    section = ad.AnnData(obs=pd.DataFrame(index=names or barcodes(n)))
+    section.obsm["spatial"] = np.random.default_rng(0).random((section.n_obs, 2))
+    return section
+
+
+def write_matrix(section, folder, form="h5", name="filtered_feature_bc_matrix", kinds=None):
+    counts = sparse.csr_matrix(section.X).astype(np.int32)
+    features = {
+        "id": [f"ENSG{number:011}" for number in range(section.n_vars)],
+        "name": list(section.var_names),
+        "feature_type": kinds or ["Gene Expression"] * section.n_vars,
+    }
+    if form == "h5":
+        with h5py.File(folder / f"{name}.h5", "w") as file:
+            for part in ("data", "indices", "indptr"):
+                file[f"matrix/{part}"] = getattr(counts, part)
+            file["matrix/shape"] = counts.shape[::-1]
+            file["matrix/barcodes"] = np.array(section.obs_names, dtype="S")
+            for field, values in features.items():
+                file[f"matrix/features/{field}"] = np.array(values, dtype="S")
+    else:
+        (folder / name).mkdir()
+        io.mmwrite(folder / name / "matrix.mtx", counts.T)
+        pd.DataFrame(features).to_csv(folder / name / "features.tsv.gz", sep="\t", header=False, index=False)
+        (folder / name / "barcodes.tsv").write_text("\n".join(section.obs_names) + "\n")
+
+
+def write_spaceranger(section, folder, *, positions="tissue_positions.csv", header=True, matrix="h5"):
+    """A simulated section as Space Ranger lays it out, with shuffled positions and one spot off the tissue."""
+    spatial = folder / "spatial"
+    spatial.mkdir(parents=True)
+    columns = [np.ones(section.n_obs, int), *section.obs[["array_row", "array_col"]].T.to_numpy()]
+    table = pd.DataFrame(dict(zip(POSITIONS_HEADER, [*columns, *section.obsm["spatial"].T[::-1]], strict=True)))
+    table = table.set_axis(section.obs_names).sample(frac=1, random_state=0)
+    table.loc["TTTTTTTTTTTTTTTT-1"] = [0, 0, 0, -5, -5]
+    table.astype(dict.fromkeys(POSITIONS_HEADER[:3], int)).to_csv(
+        spatial / positions, header=header, index_label="barcode"
+    )
+    library = section.uns["spatial"]["simulated"]
+    image = Image.fromarray(library["images"]["hires"])
+    image.save(spatial / "tissue_hires_image.png", compress_level=1)
+    image.reduce(4).save(spatial / "tissue_lowres_image.png")
+    factors = library["scalefactors"] | {"tissue_lowres_scalef": library["scalefactors"]["tissue_hires_scalef"] / 4}
+    (spatial / "scalefactors_json.json").write_text(json.dumps(factors))
+    if matrix:
+        write_matrix(section, folder, matrix)
+    return folder
+
+
+def write_embeddings(section, folder):
+    folder.mkdir()
+    for key in section.obsm.keys() - {"spatial"}:
+        table = pd.DataFrame(section.obsm[key], index=section.obs_names).add_prefix("embedding")
+        table.sample(frac=1, random_state=1).to_csv(folder / f"{key}.csv")
+    return folder

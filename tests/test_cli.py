@@ -1,0 +1,54 @@
+import subprocess
+import sys
+
+import pandas as pd
+from helpers import write_embeddings, write_spaceranger
+from PIL import Image
+from typer.testing import CliRunner
+
+import napari_strata as strata
+from napari_strata.cli import app
+
+
+def run(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)))
+
+
+def test_rank_agrees_with_the_api(section, tmp_path):
+    folder, embeddings = write_spaceranger(section, tmp_path / "outs"), write_embeddings(section, tmp_path / "e")
+    section.obs[["domain"]].to_csv(tmp_path / "labels.csv")
+    result = run(
+        "rank", folder, "--embeddings", embeddings, "--annotations", tmp_path / "labels.csv", "--method", "mp-mim",
+        "--out", tmp_path / "ranking.csv", "--save", tmp_path / "result.h5ad",
+    )  # fmt: skip
+    assert result.exit_code == 0, result.output
+    assert "Spearman" in result.output
+    written = pd.read_csv(tmp_path / "ranking.csv", index_col=0)
+    pd.testing.assert_series_equal(
+        written["score"], strata.rank_embeddings(section, method="mp-mim")["score"], atol=1e-4
+    )
+    assert "noise_0.15_passed" in strata.read(tmp_path / "result.h5ad").obsm
+
+
+def test_errors_are_one_line_and_inputs_are_never_overwritten(section, tmp_path):
+    strata.write(section, path := tmp_path / "section.h5ad")
+    for arguments, cause in [([tmp_path / "absent"], "does not exist"), ([path, "--out", path], "also an input")]:
+        result = run("rank", *arguments)
+        assert result.exit_code == 1
+        assert cause in result.stderr
+        assert len(result.stderr.strip().splitlines()) == 1
+    assert strata.read(path).n_obs == section.n_obs
+
+
+def test_the_demo_works_without_a_display(tmp_path, monkeypatch):
+    monkeypatch.setenv("QT_QPA_PLATFORM", "offscreen")
+    assert run("demo", "--out", tmp_path).exit_code == 0
+    assert pd.read_csv(tmp_path / "ranking.csv")["ari"][0] > 0.8
+    with Image.open(next(tmp_path.glob("*.png"))) as picture:
+        assert len(picture.getcolors(10**6)) > 1000
+    assert "no display" in run("view", tmp_path).stderr
+
+
+def test_importing_is_light():
+    code = "import sys, napari_strata.cli; print(*{'torch', 'scanpy', 'qtpy', 'napari', 'anndata'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "\n"
