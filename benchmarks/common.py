@@ -1,6 +1,9 @@
 """What the benchmarks share. They read the public data and evaluation tasks from ``../shared``."""
 
+import os
+import subprocess
 import sys
+import tempfile
 import threading
 import time
 from pathlib import Path
@@ -15,7 +18,7 @@ sys.path.insert(0, str(SHARED / "tools"))
 import baselines  # noqa: E402
 import tasks  # noqa: E402
 
-__all__ = ["DATA", "baselines", "peak_megabytes", "seconds", "tasks"]
+__all__ = ["DATA", "baselines", "peak_megabytes", "peer_seconds", "seconds", "tasks"]
 
 
 def seconds(work, repeats=1):
@@ -45,3 +48,15 @@ def peak_megabytes(work):
         done.set()
         watcher.join()
     return (max(samples) - samples[0]) / 1e6
+
+
+def peer_seconds(method, *tables, n_domains=0):
+    """A peer's time on these AnnData objects, in the Python named by ``STRATA_PEERS``; None if that is not set."""
+    if not (python := os.environ.get("STRATA_PEERS")):
+        return None
+    with tempfile.TemporaryDirectory() as scratch:
+        paths = [f"{scratch}/{number}.h5ad" for number in range(len(tables))]
+        for table, path in zip(tables, paths, strict=True):
+            table.write_h5ad(path)
+        command = [python, Path(__file__).with_name("peers.py"), method, str(n_domains), *paths]
+        return float(subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout.split()[-1])

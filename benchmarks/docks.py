@@ -53,3 +53,4 @@ def measure(name, section):
 resept = strata.read(DATA / "resept_151507")
 strata.add_embeddings(resept, DATA / "resept_151507/embeddings")
 measure("Rank", resept)
+measure("Domains", strata.read(DATA / "vendor/visium_v2_cytassist"))

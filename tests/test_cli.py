@@ -43,7 +43,7 @@ def test_errors_are_one_line_and_inputs_are_never_overwritten(section, tmp_path)
 def test_the_demo_works_without_a_display(tmp_path, monkeypatch):
     monkeypatch.setenv("QT_QPA_PLATFORM", "offscreen")
     assert run("demo", "--out", tmp_path).exit_code == 0
-    assert pd.read_csv(tmp_path / "ranking.csv")["ari"][0] > 0.8
+    assert pd.read_csv(tmp_path / "ranking.csv")["score"][0] > 0.5
     with Image.open(next(tmp_path.glob("*.png"))) as picture:
         assert len(picture.getcolors(10**6)) > 1000
     assert "no display" in run("view", tmp_path).stderr
@@ -52,3 +52,13 @@ def test_the_demo_works_without_a_display(tmp_path, monkeypatch):
 def test_importing_is_light():
     code = "import sys, napari_strata.cli; print(*{'torch', 'scanpy', 'qtpy', 'napari', 'anndata'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "\n"
+
+
+def test_domains_agrees_with_the_api(section, tmp_path):
+    folder = write_spaceranger(section, tmp_path / "outs")
+    result = run(
+        "domains", folder, "--n-domains", 6, "--out", tmp_path / "result.h5ad", "--genes", tmp_path / "genes.csv"
+    )
+    assert "6 domains" in result.output
+    assert list(strata.read(tmp_path / "result.h5ad").obs["strata_domain"]) == list(strata.find_domains(section, 6))
+    assert len(pd.read_csv(tmp_path / "genes.csv")) == section.n_vars

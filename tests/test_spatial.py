@@ -32,13 +32,12 @@ def test_lattices_get_their_adjacent_spots_only(lattice, degree):
     assert degrees[0] == 2  # a corner does not reach across the tissue for more
 
 
-def test_scattered_cells_get_mutual_neighbours_and_unplaced_ones_none():
-    xy = np.vstack([SCATTERED, np.tile(SCATTERED[0], (9, 1)), [[np.nan, 0]]])
+def test_scattered_cells_get_mutual_neighbours():
+    xy = np.vstack([SCATTERED, np.tile(SCATTERED[0], (9, 1))])
     graph = spatial_graph(xy)
     assert (graph != graph.T).nnz == 0
     assert not graph.diagonal().any()
-    assert graph.sum(axis=1)[:-1].min() >= 6
-    assert graph.sum(axis=1)[-1] == 0
+    assert graph.sum(axis=1).min() >= 6
 
 
 def test_a_radius_in_the_wrong_units_is_refused():

@@ -1,5 +1,8 @@
 from .datasets.simulate import simulate_reference as simulate_reference
 from .datasets.simulate import simulate_section as simulate_section
+from .domains.find import find_domains as find_domains
+from .domains.genes import spatially_variable_genes as spatially_variable_genes
+from .embeddings.sample import sample_embeddings as sample_embeddings
 from .errors import StrataError as StrataError
 from .gui.launch import view as view
 from .io.h5ad import write as write

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 app = typer.Typer(help="Spatial transcriptomics without ground truth.", no_args_is_help=True, add_completion=False)
 
 Section = Annotated[Path, Argument(help="A Space Ranger output folder or an .h5ad file.")]
+Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
 
 
 @contextmanager
@@ -53,7 +54,7 @@ def rank(
     out: Annotated[Path, Option(help="The CSV to write.")] = Path("ranking.csv"),
     annotations: Annotated[Path | None, Option(help="A table of known labels, to add each embedding's ARI.")] = None,
     annotation: Annotated[str | None, Option(help="The column of known labels.")] = None,
-    method: Annotated[Literal["mp-mim"], Option(help="The score.")] = "mp-mim",
+    method: Annotated[Literal["strata", "mp-mim"], Option(help="Guarded against blur, or the paper's.")] = "strata",
     k: Annotated[int, Option(help="Neighbours in the embedding.")] = 90,
     layers: Annotated[int, Option(help="Rounds of message passing.")] = 15,
     weighting: Annotated[Literal["distance", "mean"], Option(help="How neighbours are weighted.")] = "distance",
@@ -65,14 +66,16 @@ def rank(
     save: Annotated[Path | None, Option(help="Also save the section and its ranking as this .h5ad.")] = None,
     keep: Annotated[int, Option(min=0, help="With --save: keep this many top embeddings after message passing.")] = 1,
 ) -> None:
-    """Rank embeddings without labels: those given, or else those in the section."""
+    """Rank embeddings without labels: those given, else those in the section, else sampled ones."""
     from napari_strata import slots
     from napari_strata.io.tables import write_table
-    from napari_strata.ranking.validation import describe_agreement
+    from napari_strata.render.summaries import describe_agreement
 
     with job(reads=[section, annotations, *(embeddings or [])], writes=[out, save]):
         data = strata.read(section)
         keys = strata.add_embeddings(data, embeddings) if embeddings else None
+        if not slots.embedding_keys(data):
+            strata.sample_embeddings(data)
         if annotations is not None:
             labels = strata.add_annotations(data, annotations)
             if annotation is None and len(labels) != 1:
@@ -97,6 +100,36 @@ def rank(
 
 
 @app.command()
+def domains(
+    section: Section,
+    out: Annotated[Path, Option(help="The .h5ad to write, or a .csv for the domains alone.")] = Path("result.h5ad"),
+    n_domains: Annotated[int | None, Option(help="How many; suggested if not given.")] = None,
+    embeddings: Annotated[list[Path] | None, Option(help="Embeddings to use in place of sampled ones.")] = None,
+    clusterer: Annotated[Literal["mixture", "kmeans", "leiden"], Option(help="How to cluster.")] = "mixture",
+    top: Annotated[int | None, Option(help="How many of the best candidates vote.")] = None,
+    refine: Annotated[bool, Option(help="Let each spot's neighbours vote too.")] = False,
+    genes: Annotated[Path | None, Option(help="Also write the spatially variable genes to this CSV.")] = None,
+    seed: Seed = 0,
+) -> None:
+    """Find tissue domains."""
+    from napari_strata import slots
+    from napari_strata.io.tables import write_table
+    from napari_strata.render.summaries import describe_domains
+
+    with job(reads=[section, *(embeddings or [])], writes=[out, genes]):
+        data = strata.read(section)
+        keys = strata.add_embeddings(data, embeddings) if embeddings else None
+        strata.find_domains(data, n_domains, keys=keys, clusterer=clusterer, top=top, refine=refine, seed=seed)
+        if genes is not None:
+            write_table(strata.spatially_variable_genes(data), genes)
+        if out.suffix.lower() == ".csv":
+            write_table(data.obs[[slots.DOMAIN, slots.CONFIDENCE]].rename_axis("barcode"), out)
+        else:
+            strata.write(data, out)
+    typer.echo(f"{describe_domains(data)}\nWrote {out}.")
+
+
+@app.command()
 def view(section: Section) -> None:
     """Open a section in napari."""
     try:
@@ -110,7 +143,7 @@ def view(section: Section) -> None:
 
 @app.command()
 def demo(out: Annotated[Path, Option(help="Where results go when there is no display.")] = Path("strata-demo")) -> None:
-    """Rank the simulated section's embeddings in napari; without a display, write the ranking and a PNG."""
+    """Find the simulated section's domains in napari; without a display, write the results and a PNG."""
     if not (reason := _why_no_window()):
         from napari_strata.gui import launch
 
@@ -119,16 +152,18 @@ def demo(out: Annotated[Path, Option(help="Where results go when there is no dis
     from napari_strata import slots
     from napari_strata.io.picture import picture_of
     from napari_strata.io.tables import write_table
-    from napari_strata.render.colours import embedding_colours
+    from napari_strata.render.colouring import column_colouring
     from napari_strata.render.figure import save_figure
+    from napari_strata.render.summaries import describe_domains
 
     with job(reads=[], writes=[]):
         data = strata.simulate_section()
-        table = strata.rank_embeddings(data, annotation="domain")
-        write_table(table, out / "ranking.csv")
-        colours = embedding_colours(slots.embedding(data, table.index[0]))
-        save_figure(picture_of(data), colours, f"Simulated section: {table.index[0]}", out / "best.png")
-    _print_ranking(table)
+        strata.find_domains(data)
+        write_table(slots.recorded(data, "ranking")["table"], out / "ranking.csv")
+        strata.write(data, out / "result.h5ad")
+        colours = column_colouring(data, slots.DOMAIN).colours
+        save_figure(picture_of(data), colours, "Domains of the simulated section", out / "domains.png")
+    typer.echo(describe_domains(data))
     typer.echo(f"No window was opened: {reason}. The results are in {out}.")
 
 

@@ -18,6 +18,9 @@ contributions:
     - id: napari-strata.rank
       title: Rank
       python_name: napari_strata.gui.widgets.rank:RankDock
+    - id: napari-strata.domains
+      title: Domains
+      python_name: napari_strata.gui.widgets.domains:DomainsDock
   readers:
     - command: napari-strata.read
       filename_patterns: ["*.h5ad"]
@@ -34,3 +37,5 @@ contributions:
       display_name: Section
     - command: napari-strata.rank
       display_name: Rank
+    - command: napari-strata.domains
+      display_name: Domains

@@ -9,11 +9,14 @@ import numpy as np
 from napari_strata.errors import StrataError
 
 if TYPE_CHECKING:
+    import pandas as pd
     from anndata import AnnData
 
 SPATIAL = "spatial"
 GRID = ("array_row", "array_col")
 UNS = "strata"
+DOMAIN = "strata_domain"
+CONFIDENCE = "strata_confidence"
 PASSED_SUFFIX = "_passed"
 MOST_LABELS = 60
 
@@ -58,13 +61,17 @@ def embedding(section: AnnData, key: str) -> np.ndarray:
 
 def label_columns(section: AnnData) -> list[str]:
     """The ``obs`` columns that divide the spots into a few groups."""
+    return [name for name in section.obs if name not in (*GRID, "in_tissue") and is_labelling(section.obs[name])]
 
-    def is_labelling(name: str) -> bool:
-        values = section.obs[name].dropna()
-        is_measurement = values.dtype.kind == "f" and (values % 1).any()
-        return name not in (*GRID, "in_tissue") and not is_measurement and 2 <= values.nunique() <= MOST_LABELS
 
-    return [name for name in section.obs if is_labelling(name)]
+def is_labelling(column: pd.Series) -> bool:
+    values = column.dropna()
+    is_measurement = values.dtype.kind == "f" and ((values % 1).any() or str(column.name).endswith("_confidence"))
+    return not is_measurement and 2 <= values.nunique() <= MOST_LABELS
+
+
+def confidence_key(domain_key: str) -> str:
+    return CONFIDENCE if domain_key == DOMAIN else f"{domain_key}_confidence"
 
 
 def record(section: AnnData, step: str, **entries: Any) -> None:

@@ -47,6 +47,10 @@ def test_docks_are_small_and_explain_their_controls(window, name):
     assert dock.minimumSizeHint().width() <= 480
     assert dock.minimumSizeHint().height() <= 680
     controls = dock.findChildren((QAbstractButton, QAbstractSpinBox, QComboBox, QTableView))
-    ours = [control for control in controls if not control.inherits("QTableCornerButton")]
+    ours = [
+        control
+        for control in controls
+        if not (control.inherits("QTableCornerButton") or control.parent().inherits("QTabBar"))
+    ]
     assert len(ours) > 3
     assert [control.objectName() for control in ours if not control.toolTip()] == []

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from napari_strata.gui.widgets.dock import Dock
 
-DOCKS = ("Section", "Rank")
+DOCKS = ("Section", "Rank", "Domains")
 
 
 def view(section: AnnData | PathLike, *, block: bool = True) -> Viewer:
@@ -39,12 +39,12 @@ def view(section: AnnData | PathLike, *, block: bool = True) -> Viewer:
 
 
 def demo() -> None:
-    """Open the simulated section and run the main job on it."""
+    """Open the simulated section and find its domains."""
     import napari
 
     from napari_strata.gui.samples import simulated_section
 
-    _viewer, dock = open_window(simulated_section(), front="Rank")
+    _viewer, dock = open_window(simulated_section(), front="Domains")
     dock.run_button.click()
     napari.run()
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from napari_strata import slots
 from napari_strata.gui.state import OpenSection
+from napari_strata.render.colouring import Colouring
 
 if TYPE_CHECKING:
     from napari.layers import Layer
@@ -15,8 +16,8 @@ if TYPE_CHECKING:
 
 LayerData = tuple[Any, dict[str, Any], str]
 
-SECTION, ROLE = "strata_section", "strata_role"
-HISTOLOGY, SPOTS = "histology", "spots"
+SECTION, ROLE, COLOURING = "strata_section", "strata_role", "strata_colouring"
+HISTOLOGY, SPOTS, EMBEDDING, GENE = "histology", "spots", "embedding", "gene"
 SPOT_OUTLINE = "#0072b2"
 
 
@@ -66,11 +67,17 @@ def overlay(viewer: ViewerModel, section: OpenSection, role: str) -> Layer:
     return layer
 
 
-def show_colours(viewer: ViewerModel, section: OpenSection, role: str, name: str, colours: np.ndarray) -> None:
+def discard_if_unused(viewer: ViewerModel, layer: Layer) -> None:
+    if COLOURING not in layer.metadata and layer in viewer.layers:
+        viewer.layers.remove(layer)
+
+
+def show_colouring(viewer: ViewerModel, section: OpenSection, role: str, colouring: Colouring) -> None:
     """Colour the spots in the section's layer for this role, and hide its other overlays."""
     layer = overlay(viewer, section, role)
-    layer.face_color = colours[_placed(slots.coordinates(section.data))[1]]
-    layer.name = name
+    layer.face_color = colouring.colours[_placed(slots.coordinates(section.data))[1]]
+    layer.name = colouring.title
+    layer.metadata[COLOURING] = colouring
     for other_role, other in layers_of(viewer, section).items():
         if other_role != HISTOLOGY and other.visible != (other_role == role):
             other.visible = other_role == role

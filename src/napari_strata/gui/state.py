@@ -11,6 +11,7 @@ import numpy as np
 from psygnal import Signal
 
 from napari_strata import slots
+from napari_strata.embeddings.gene_index import GeneIndex
 from napari_strata.io.picture import Picture
 from napari_strata.progress import report
 from napari_strata.render.raster import Raster
@@ -32,6 +33,7 @@ class OpenSection:
         self._load = load
         self._loading = Lock()
         self._data: AnnData | None = None
+        self._genes: GeneIndex | None = None
 
     def __deepcopy__(self, memo: dict[int, Any]) -> OpenSection:
         return self  # napari copies a layer's metadata when the layer is duplicated
@@ -51,6 +53,17 @@ class OpenSection:
                 finally:
                     self._loading.release()
         return self._data
+
+    @property
+    def has_gene_index(self) -> bool:
+        return self._genes is not None
+
+    @property
+    def genes(self) -> GeneIndex:
+        """Built by the first worker that asks for it."""
+        if self._genes is None:
+            self._genes = GeneIndex(self.data)
+        return self._genes
 
     def thumbnail(self, colours: np.ndarray) -> np.ndarray:
         return self._thumbnail_raster.paint(colours)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from dataclasses import dataclass
+from typing import Literal, get_args
 
 import numpy as np
 from scipy import sparse
 
+from napari_strata.errors import require_at_least, require_choice
+from napari_strata.ranking.passing import Weighting, message_passing
 from napari_strata.spatial.autocorrelation import gearys_c, morans_i
 
 Statistic = Literal["moran", "geary"]
@@ -17,30 +20,42 @@ class Rejected(Exception):  # noqa: N818 - reported in the table, never raised t
     """Why a candidate gets no score."""
 
 
-def mp_mim(
-    embedding: np.ndarray,
-    passed: np.ndarray,
-    graph: sparse.csr_array,
-    statistic: Statistic,
-    filtering: Filtering | int,
-) -> float:
-    """Moran's I, or 1 − Geary's C, of each dimension of ``passed``, reduced by the filter.
+@dataclass(frozen=True)
+class MpMim:
+    k: int = 90
+    layers: int = 15
+    weighting: Weighting = "distance"
+    statistic: Statistic = "moran"
+    filtering: Filtering | int = "max"
 
-    Spots whose embedding is all zero are left out: the model said nothing of them, yet they would
-    count as one perfectly smooth region.
-    """
-    alive = embedding.any(axis=1) & (np.diff(graph.indptr) > 0)
-    if not alive.all():
-        embedding, passed, graph = embedding[alive], passed[alive], graph[alive][:, alive]
-    if not graph.nnz:
-        raise Rejected("is all zero at nearly every spot")
-    dimensions = morans_i(graph, passed) if statistic == "moran" else 1 - gearys_c(graph, passed)
-    dimensions[(embedding == embedding[0]).all(axis=0)] = np.nan  # rounding must not revive a constant dimension
-    if not isinstance(filtering, str):
-        if filtering >= len(dimensions):
-            raise Rejected(f"has no dimension {filtering}")
-        dimensions = dimensions[[filtering]]
-    dimensions = dimensions[np.isfinite(dimensions)]
-    if not len(dimensions):
-        raise Rejected("is constant in what is scored")
-    return float(getattr(dimensions, filtering)() if isinstance(filtering, str) else dimensions[0])
+    def __post_init__(self) -> None:
+        require_choice("statistic", self.statistic, get_args(Statistic))
+        if isinstance(self.filtering, str):
+            require_choice("filtering", self.filtering, get_args(Filtering))
+        else:
+            require_at_least("filtering", self.filtering, 0)
+
+    def passed(self, embedding: np.ndarray) -> np.ndarray:
+        return message_passing(embedding, k=self.k, layers=self.layers, weighting=self.weighting)
+
+    def score(self, embedding: np.ndarray, alive: np.ndarray, graph: sparse.csr_array) -> float:
+        """Moran's I, or 1 − Geary's C, of each dimension after message passing, reduced by the filter.
+
+        Only the ``alive`` spots count. Where an embedding is all zero its model said nothing, yet those
+        spots would pass for one perfectly smooth region.
+        """
+        passed = self.passed(embedding)
+        if not alive.all():
+            embedding, passed, graph = embedding[alive], passed[alive], graph[alive][:, alive]
+        if not graph.nnz:
+            raise Rejected("is all zero at nearly every spot")
+        values = morans_i(graph, passed) if self.statistic == "moran" else 1 - gearys_c(graph, passed)
+        values[(embedding == embedding[0]).all(axis=0)] = np.nan  # rounding must not revive a constant dimension
+        if not isinstance(self.filtering, str):
+            if self.filtering >= len(values):
+                raise Rejected(f"has no dimension {self.filtering}")
+            values = values[[self.filtering]]
+        values = values[np.isfinite(values)]
+        if not len(values):
+            raise Rejected("is constant in what is scored")
+        return float(getattr(values, self.filtering)() if isinstance(self.filtering, str) else values[0])

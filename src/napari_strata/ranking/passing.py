@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_strata.errors import StrataError, require_at_least, require_choice
-from napari_strata.kernel import vector_kernel
+from napari_strata.kernel import exp2, vector_kernel
 from napari_strata.parallel import over_rows
 from napari_strata.ranking.graph import embedding_graph
 
@@ -17,8 +17,6 @@ Weighting = Literal["distance", "mean"]
 
 ROWS_PER_CHUNK = 8192
 TILE = 16
-# The Taylor series of 2^x, highest power first; on [-0.5, 0.5] it is as exact as a float32.
-_EXP2_SERIES = tuple(np.float32(np.log(2) ** power / np.prod(np.arange(1, power + 1))) for power in range(6, -1, -1))
 
 
 def message_passing(
@@ -100,7 +98,7 @@ def _layer(
             for j in range(bounds[row], bounds[row + 1]):
                 pull[j] -= farthest  # so that the softmax cannot overflow
         for j in range(len(neighbours)):
-            pull[j] = spots[j] * _exp2(sharpness * pull[j])
+            pull[j] = spots[j] * exp2(sharpness * pull[j])
         for row in range(rows):
             total = np.float32(0)
             for j in range(bounds[row], bounds[row + 1]):
@@ -110,14 +108,3 @@ def _layer(
                 for j in range(bounds[row], bounds[row + 1]):
                     weighted += pull[j] * values[axis, j]
                 passed[axis, first + row] = weighted / total
-
-
-@vector_kernel
-def _exp2(x: np.float32) -> np.float32:
-    """2^x for x ≤ 0. Unlike a call to the maths library, this vectorises."""
-    x = max(x, np.float32(-60))
-    whole = np.floor(x + np.float32(0.5))
-    series = np.float32(0)
-    for coefficient in _EXP2_SERIES:
-        series = series * (x - whole) + coefficient
-    return np.float32(series * np.int32((np.int32(whole) + 127) << 23).view(np.float32))

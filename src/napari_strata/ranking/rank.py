@@ -3,33 +3,38 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
 
 from napari_strata import slots
-from napari_strata.errors import StrataError, require_at_least, require_choice
-from napari_strata.parallel import parallel_map
-from napari_strata.progress import publish, report, track
+from napari_strata.embeddings.basis import Basis
+from napari_strata.embeddings.expression import has_expression
+from napari_strata.errors import StrataError, require_choice
+from napari_strata.parallel import serial_blas
+from napari_strata.progress import report
 from napari_strata.ranking import validation
-from napari_strata.ranking.mp_mim import Filtering, Rejected, Statistic, mp_mim
-from napari_strata.ranking.passing import Weighting, message_passing
-from napari_strata.ranking.table import Scored, ranked
-from napari_strata.spatial.graph import spatial_graph
+from napari_strata.ranking.mp_mim import Filtering, MpMim, Statistic
+from napari_strata.ranking.passing import Weighting
+from napari_strata.ranking.scores import Scoring
+from napari_strata.ranking.table import ranked
+from napari_strata.spatial.layout import Layout
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
-Method = Literal["mp-mim"]
+Method = Literal["strata", "mp-mim"]
 Coordinates = Literal["spatial", "grid"]
 
 
+@serial_blas
 def rank_embeddings(
     section: AnnData,
     keys: Iterable[str] | None = None,
     *,
-    method: Method = "mp-mim",
+    method: Method = "strata",
     k: int = 90,
     layers: int = 15,
     weighting: Weighting = "distance",
@@ -39,6 +44,7 @@ def rank_embeddings(
     n_neighbors: int | None = None,
     coordinates: Coordinates = "spatial",
     annotation: str | None = None,
+    seed: int = 0,
     key_added: str = "ranking",
 ) -> pd.DataFrame:
     """Rank embeddings by how well they show the tissue's structure, without labels.
@@ -47,6 +53,11 @@ def rank_embeddings(
     ----------
     keys
         The ``obsm`` entries to rank; by default every embedding.
+    method
+        ``"strata"`` scores ``fidelity · √moran``. ``moran`` is MP-MIM on the embedding's first three
+        principal components, and ``fidelity`` the agreement of its clusters with regions found in the
+        counts or, without counts, in all the candidates together. ``"mp-mim"`` is the paper's score, which
+        prefers the most blurred candidate.
     k, layers, weighting
         See `message_passing`. ``layers=0`` gives the paper's baselines without it.
     statistic
@@ -63,50 +74,37 @@ def rank_embeddings(
 
     Returns
     -------
-    A row for each key, best first, with ``score``, ``rank`` and, where the score is NaN, the ``reason``.
-    The table and settings go to ``uns["strata"][key_added]``; with an annotation, so does ``agreement``.
+    A row for each key, best first, with ``score``, ``rank``, the parts of the score and, where it is NaN, the
+    ``reason``. The table and settings go to ``uns["strata"][key_added]``, and with an annotation so does
+    ``agreement``.
     """
     require_choice("method", method, get_args(Method))
-    require_choice("statistic", statistic, get_args(Statistic))
-    if isinstance(filtering, str):
-        require_choice("filtering", filtering, get_args(Filtering))
-    else:
-        require_at_least("filtering", filtering, 0)
-    keys = _candidates(section, keys)
+    settings = MpMim(k, layers, weighting, statistic, filtering)
+    keys = candidate_keys(section, keys)
     truth = None if annotation is None else validation.annotation_codes(section, annotation)
     report("Finding neighbours")
-    graph = spatial_graph(_positions(section, coordinates), radius=radius, n_neighbors=n_neighbors)
-    passing: dict[str, Any] = {"k": k, "layers": layers, "weighting": weighting}
+    layout = Layout(_positions(section, coordinates), radius=radius, n_neighbors=n_neighbors)
+    scoring = Scoring(section, keys, layout, settings)
+    if method == "mp-mim":
+        scoring.by_mp_mim()
+    else:
+        scoring.by_fidelity(Basis.from_counts(section, layout) if has_expression(section) else None, seed)
 
-    def score(key: str) -> Scored:
-        embedding = slots.embedding(section, key)
-        try:
-            _reject_unusable(embedding)
-            passed = message_passing(embedding, **passing)
-            return Scored(key, {"score": mp_mim(embedding, passed, graph, statistic, filtering), "reason": ""})
-        except Rejected as reason:
-            return Scored(key, {"score": np.nan, "reason": str(reason)})
-
-    rows = {}
-    for scored in track(parallel_map(score, keys), "Ranking", len(keys)):
-        rows[scored.key] = scored.row
-        publish(scored)
-    table = ranked(rows)
-
-    agreement = None
     if truth is not None:
-        for key in track(table.index[table["score"].notna()], "Comparing with the annotation"):
-            embedding = slots.embedding(section, key)
-            rows[key] = rows[key] | {
-                "ari": validation.kmeans_ari(embedding, truth),
-                "ari_passed": validation.kmeans_ari(message_passing(embedding, **passing), truth),
+
+        def aris(key: str) -> dict[str, Any]:
+            values, known = scoring.embedding(key), truth[layout.rows]
+            return {
+                "ari": validation.kmeans_ari(values, known),
+                "ari_passed": validation.kmeans_ari(settings.passed(values), known),
             }
-            publish(Scored(key, rows[key]))
-        table = ranked({key: {"ari": np.nan, "ari_passed": np.nan} | row for key, row in rows.items()})
-        agreement = validation.agreement(table)
+
+        scoring.add(aris, "Comparing with the annotation", blank=["ari", "ari_passed"])
+    table = ranked(scoring.rows)
     slots.record(
-        section, key_added, table=table.copy(), agreement=agreement, method=method, **passing, statistic=statistic,
-        filtering=filtering, radius=radius, n_neighbors=n_neighbors, coordinates=coordinates, annotation=annotation,
+        section, key_added, table=table.copy(), agreement=None if truth is None else validation.agreement(table),
+        method=method, **asdict(settings), radius=radius, n_neighbors=n_neighbors, coordinates=coordinates,
+        annotation=annotation, seed=seed,
     )  # fmt: skip
     return table
 
@@ -122,17 +120,21 @@ def keep_message_passed(section: AnnData, key: str, *, key_added: str | None = N
 
 
 def message_passed(section: AnnData, key: str) -> np.ndarray:
+    """The embedding after message passing with the last ranking's settings; NaN where it is NaN."""
     last = slots.recorded(section, "ranking")
-    settings = {name: last[name] for name in ("k", "layers", "weighting") if name in last}
-    return message_passing(slots.embedding(section, key), **settings)
+    settings = MpMim(**{name: last[name] for name in ("k", "layers", "weighting") if name in last})
+    values = slots.embedding(section, key).copy()
+    if (known := np.isfinite(values).all(axis=1)).any():
+        values[known] = settings.passed(values[known])
+    return values
 
 
-def _candidates(section: AnnData, keys: Iterable[str] | None) -> list[str]:
+def candidate_keys(section: AnnData, keys: Iterable[str] | None) -> list[str]:
     if keys is None:
         keys = slots.embedding_keys(section)
     if unique := [keys] if isinstance(keys, str) else list(dict.fromkeys(keys)):
         return unique
-    raise StrataError("The section has no embeddings to rank; add a folder or files of them first.")
+    raise StrataError("The section has no embeddings to rank; add some from files, or sample them from its counts.")
 
 
 def _positions(section: AnnData, coordinates: Coordinates) -> np.ndarray:
@@ -142,15 +144,3 @@ def _positions(section: AnnData, coordinates: Coordinates) -> np.ndarray:
     if not set(slots.GRID) <= set(section.obs):
         raise StrataError("The section has no array_row and array_col in obs; use coordinates='spatial'.")
     return section.obs[list(slots.GRID)].to_numpy(dtype=float)
-
-
-def _reject_unusable(embedding: np.ndarray) -> None:
-    if not embedding.size:
-        raise Rejected("has no dimensions")
-    if not np.isfinite(embedding).all():
-        missing, broken = np.isnan(embedding).all(axis=1).sum(), (~np.isfinite(embedding)).any(axis=1).sum()
-        if missing == broken:
-            raise Rejected(f"misses {missing:,} of {len(embedding):,} spots (no row, or all NaN)")
-        raise Rejected(f"holds NaN or infinite values at {broken:,} of {len(embedding):,} spots")
-    if (embedding == embedding[0]).all():
-        raise Rejected("is constant")

@@ -19,7 +19,8 @@ class Scored:
 
 def ranked(rows: dict[str, dict[str, Any]]) -> pd.DataFrame:
     """The rows as a table, best first. Equal scores go by name, so the order of the keys cannot matter."""
-    keys = sorted(rows, key=lambda key: (-round(float(np.nan_to_num(rows[key]["score"], nan=-1e9)), 12), key))
+    scores = {key: round(row["score"], 12) if np.isfinite(row["score"]) else -np.inf for key, row in rows.items()}
+    keys = sorted(rows, key=lambda key: (bool(rows[key]["reason"]), -scores[key], key))
     table = pd.DataFrame([rows[key] for key in keys], index=pd.Index(keys, name="embedding"))
     table["rank"] = np.arange(1, len(table) + 1)
     return table[["score", "rank", *table.columns.drop(["score", "rank", "reason"]), "reason"]]

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from napari_strata import slots
+from napari_strata.clustering.agreement import adjusted_rand
+from napari_strata.clustering.kmeans import kmeans
 from napari_strata.errors import StrataError
 
 if TYPE_CHECKING:
@@ -27,19 +29,9 @@ def annotation_codes(section: AnnData, column: str) -> np.ndarray:
     return np.asarray(codes)
 
 
-def kmeans_labels(embedding: np.ndarray, n_clusters: int, seed: int = 0) -> np.ndarray:
-    from sklearn.cluster import KMeans
-
-    n_clusters = min(n_clusters, len(np.unique(embedding, axis=0)))
-    return np.asarray(KMeans(n_clusters, n_init=10, random_state=seed).fit_predict(embedding))
-
-
 def kmeans_ari(embedding: np.ndarray, truth: np.ndarray) -> float:
     """The paper's measure of an embedding's quality: the ARI of k-means, told the number of labels."""
-    from sklearn.metrics import adjusted_rand_score
-
-    known = truth >= 0
-    return float(adjusted_rand_score(truth[known], kmeans_labels(embedding, truth.max() + 1)[known]))
+    return adjusted_rand(truth, kmeans(embedding, truth.max() + 1))
 
 
 def agreement(table: pd.DataFrame) -> dict[str, float]:
@@ -55,10 +47,3 @@ def agreement(table: pd.DataFrame) -> dict[str, float]:
         "best_ari_in_top_5": float(scored["ari"].head(TOP).max()),
         "best_ari": float(scored["ari"].max()),
     }
-
-
-def describe_agreement(figures: dict[str, float]) -> str:
-    return (
-        "Spearman correlation of score with ARI: {spearman:.2f} (p = {p_value:.1g}). "
-        "Best ARI in the top five: {best_ari_in_top_5:.2f} (of all: {best_ari:.2f})."
-    ).format(**figures)

@@ -12,6 +12,7 @@ PALETTE = (
     "#0072b2", "#e69f00", "#009e73", "#f0e442", "#56b4e9", "#d55e00", "#1a1a1a", "#99ddbb", "#332288",
     "#999933", "#ffffff", "#663300", "#117733", "#882255", "#cc79a7",
 )  # fmt: skip
+COLOUR_MAP = "viridis"
 FIT_ROWS = 20_000
 
 
@@ -26,6 +27,14 @@ def label_colours(codes: np.ndarray, colours: list[str]) -> np.ndarray:
     """Code -1 is missing."""
     table = [[*(part / 255 for part in bytes.fromhex(colour[1:7])), 1] for colour in colours]
     return np.array([*table, MISSING], dtype=np.float32)[codes]
+
+
+def number_colours(values: np.ndarray, low: float, high: float) -> np.ndarray:
+    from matplotlib import colormaps
+
+    table = np.vstack([colormaps[COLOUR_MAP](np.arange(256)), MISSING]).astype(np.float32)
+    levels = np.clip((values - low) * (255 / (high - low or 1)), 0, 255)
+    return table.take(np.nan_to_num(levels, nan=256).astype(np.intp), axis=0)
 
 
 def embedding_colours(embedding: np.ndarray) -> np.ndarray:

@@ -10,12 +10,12 @@ from napari_strata.errors import StrataError, require_at_least
 
 SCATTERED_NEIGHBOURS = 6
 # On a lattice, the next ring lies √3 (hexagonal) or √2 (square) times as far as the six or four neighbours.
-RING_GAPS = {6: 1.35, 4: 1.25}
+RING_GAPS = {6: 1.35, 4: 1.15}
 MOST_EDGES = 200_000_000
 
 
 def spatial_graph(xy: np.ndarray, *, radius: float | None = None, n_neighbors: int | None = None) -> sparse.csr_array:
-    """The binary adjacency of spots. Spots without a position have no neighbours.
+    """The binary adjacency of spots.
 
     By default the graph follows the geometry: the adjacent spots on a hexagonal or square lattice, and
     otherwise each cell's six nearest, made mutual. ``radius`` joins spots up to that far apart, and
@@ -23,18 +23,16 @@ def spatial_graph(xy: np.ndarray, *, radius: float | None = None, n_neighbors: i
     """
     if radius is not None and n_neighbors is not None:
         raise StrataError("Both radius and n_neighbors were given; choose one.")
-    placed = np.flatnonzero(np.isfinite(xy).all(axis=1))
-    if len(placed) < 3:
-        raise StrataError(f"Only {len(placed)} spots have coordinates; at least three are needed.")
-    placed = placed[np.lexsort(xy[placed].T)]  # so that ties break by position, not by row order
-    tree = KDTree(xy[placed])
+    if len(xy) < 3:
+        raise StrataError(f"Only {len(xy)} spots have coordinates; at least three are needed.")
+    tree = KDTree(xy)
     if n_neighbors is not None:
         require_at_least("n_neighbors", n_neighbors, 1)
         pairs = _nearest_pairs(tree, n_neighbors)
     else:
         radius = _lattice_radius(tree) if radius is None else radius
         pairs = _nearest_pairs(tree, SCATTERED_NEIGHBOURS) if radius is None else _pairs_within(tree, radius)
-    graph = sparse.csr_array((np.ones(len(pairs), np.float32), tuple(placed[pairs].T)), shape=(len(xy), len(xy)))
+    graph = sparse.csr_array((np.ones(len(pairs), np.float32), tuple(pairs.T)), shape=(len(xy), len(xy)))
     return graph if n_neighbors is not None else graph.maximum(graph.T)
 
 
@@ -56,7 +54,7 @@ def _lattice_radius(tree: KDTree) -> float | None:
         return None
     distances = np.median(tree.query(_sample(tree), k=8)[0], axis=0)
     for ring, gap in RING_GAPS.items():
-        if 0 < distances[ring] * gap < distances[ring + 1] and distances[ring] < distances[1] * gap:
+        if 0 < distances[ring] * gap < distances[ring + 1] and distances[ring] < distances[1] * 1.3:
             return float(distances[ring : ring + 2].mean())
     return None
 

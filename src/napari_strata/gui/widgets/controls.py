@@ -8,7 +8,7 @@ from typing import Any
 
 from magicgui.widgets import Container, create_widget
 from qtpy.QtCore import QSignalBlocker, Qt, QTimer
-from qtpy.QtWidgets import QComboBox, QFileDialog, QHBoxLayout, QLabel, QPushButton, QSizePolicy, QWidget
+from qtpy.QtWidgets import QComboBox, QFileDialog, QHBoxLayout, QLabel, QPushButton, QSizePolicy, QVBoxLayout, QWidget
 from superqt import QCollapsible
 
 TABLES = "Tables (*.csv *.tsv *.txt *.gz *.xlsx *.parquet);;All files (*)"
@@ -44,6 +44,18 @@ def row(*parts: QWidget | str) -> QWidget:
     layout.setContentsMargins(0, 0, 0, 0)
     for part in parts:
         layout.addWidget(QLabel(part) if isinstance(part, str) else part, stretch=not isinstance(part, str))
+    return holder
+
+
+def column(*parts: QWidget, stretching: QWidget | None = None) -> QWidget:
+    """Controls one under another. Spare height goes to ``stretching``, or stays below them."""
+    holder = QWidget()
+    layout = QVBoxLayout(holder)
+    layout.setContentsMargins(0, 4, 0, 0)
+    for part in parts:
+        layout.addWidget(part, stretch=part is stretching)
+    if stretching is None:
+        layout.addStretch()
     return holder
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
-import numpy as np
 import pandas as pd
 from qtpy.QtCore import QEvent, QSize
 from qtpy.QtWidgets import QFrame, QProgressBar, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
@@ -13,8 +12,9 @@ from qtpy.QtWidgets import QFrame, QProgressBar, QScrollArea, QSizePolicy, QVBox
 from napari_strata.gui import layers
 from napari_strata.gui.jobs import Job
 from napari_strata.gui.state import Draft, OpenSection
-from napari_strata.gui.widgets.controls import Choice, button, label, row, save_path, timer
+from napari_strata.gui.widgets.controls import Choice, button, column, label, row, save_path, timer
 from napari_strata.io.tables import write_table
+from napari_strata.render.colouring import Colouring, number_colouring
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -27,7 +27,7 @@ NO_SECTION = "Open a section first: drop it on the window, or use File > Open Sa
 
 
 class Dock(QWidget):
-    """A subclass fills ``body``, and overrides `run`, `refresh` and `forget`."""
+    """A subclass calls `finish_building`, and overrides `run`, `refresh` and `forget`."""
 
     def __init__(self, viewer: ViewerModel, run_text: str, run_tooltip: str) -> None:
         super().__init__()
@@ -49,13 +49,9 @@ class Dock(QWidget):
         self._progress.setMaximumHeight(8)
         self.message = label("message")
 
-        content = QWidget()
-        self.body = QVBoxLayout(content)
-        self.body.setContentsMargins(0, 0, 0, 0)
-        scroll = QScrollArea()
+        scroll = self._scroll = QScrollArea()
         scroll.setWidgetResizable(True)
         scroll.setFrameShape(QFrame.Shape.NoFrame)
-        scroll.setWidget(content)
         layout = QVBoxLayout(self)
         for part in (self._chooser_row, scroll, self.message, self._progress, row(self.run_button, self._cancel)):
             layout.addWidget(part, stretch=part is scroll)
@@ -83,10 +79,7 @@ class Dock(QWidget):
         """Clear whatever belongs to the section that the dock worked on until now."""
 
     def finish_building(self, *parts: QWidget, stretching: QWidget | None = None) -> None:
-        for part in parts:
-            self.body.addWidget(part, stretch=part is stretching)
-        if stretching is None:
-            self.body.addStretch()
+        self._scroll.setWidget(column(*parts, stretching=stretching))
         self.forget()
         self._on_layers()
 
@@ -114,8 +107,14 @@ class Dock(QWidget):
         self._on_progress("Starting", 0, 0)
         return job
 
-    def edit(self, work: Callable[[AnnData], T], done: Callable[[T], object], prepare: Prepare = None) -> Job | None:
-        """Run work on a draft of the section, and on success write what it changed into the section."""
+    def edit(
+        self, work: Callable[[AnnData], T], done: Callable[[T], object], prepare: Prepare = None, shows: str = ""
+    ) -> Job | None:
+        """Run work on a draft of the section, and on success write what it changed into the section.
+
+        ``shows`` is the role of the layer that will show the result. It is made now, while the cores are
+        idle, because making it and first drawing it in one go would stall the window.
+        """
         section = self.section
         if section is None:
             self.say(NO_SECTION, error=True)
@@ -131,16 +130,30 @@ class Dock(QWidget):
             section.changed.emit()
             done(outcome[1])
 
-        return self.start(on_draft, commit, prepare)
+        reserved = layers.overlay(self.viewer, section, shows) if shows and section.is_loaded else None
+        job = self.start(on_draft, commit, prepare)
+        if reserved is not None:
+            viewer = self.viewer
+            job.finished.connect(lambda: layers.discard_if_unused(viewer, reserved))
+        return job
 
     def cancel(self) -> None:
         if self._main_job is not None:
             self._main_job.cancel()
             self.say("Cancelled.")
 
-    def show_colours(self, role: str, name: str, colours: np.ndarray) -> None:
+    def show_colouring(self, role: str, colouring: Colouring) -> None:
         if self.section is not None:
-            layers.show_colours(self.viewer, self.section, role, name, colours)
+            layers.show_colouring(self.viewer, self.section, role, colouring)
+
+    def show_gene(self, gene: str) -> None:
+        """At once, unless the section's expression has yet to be indexed."""
+        if (section := self.section) is None:
+            return
+        if section.has_gene_index:
+            self.show_colouring(layers.GENE, number_colouring(gene, section.genes[gene]))
+        else:
+            self.launch(lambda: section.genes, lambda _: self.show_gene(gene))
 
     def export(self, table: pd.DataFrame, name: str) -> None:
         if path := save_path(self, f"{name}.csv", "CSV (*.csv)"):

@@ -8,15 +8,17 @@ import numpy as np
 import pandas as pd
 from qtpy.QtWidgets import QCheckBox, QSpinBox
 
+import napari_strata as strata
 from napari_strata import slots
-from napari_strata.gui.layers import overlay
+from napari_strata.gui.layers import EMBEDDING
 from napari_strata.gui.widgets.adding import adding_buttons
 from napari_strata.gui.widgets.controls import Choice, Settings, button, label, plain_tooltip, row, timer
 from napari_strata.gui.widgets.dock import NO_SECTION, Dock
 from napari_strata.gui.widgets.table import THUMBNAIL, Table, pixmap
 from napari_strata.ranking.table import Scored, ranked
-from napari_strata.ranking.validation import describe_agreement, kmeans_labels
-from napari_strata.render.colours import embedding_colours, label_colours, palette
+from napari_strata.render.colouring import Colouring, embedding_colouring, label_colouring
+from napari_strata.render.colours import embedding_colours
+from napari_strata.render.summaries import describe_agreement
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -30,11 +32,17 @@ COLUMNS = {
     THUMBNAIL: ("", "The embedding on the tissue."),
     "embedding": ("Name", "The embedding's key in obsm."),
     "score": ("Score", "Higher is better. It never sees the annotation."),
+    "moran": ("Moran", "Moran's I after message passing: how smooth the embedding is on the tissue."),
+    "fidelity": (
+        "Fidelity",
+        "How well its clusters agree with regions in the data. Blur and made-up patterns lose here.",
+    ),
     "ari": ("ARI", "How well k-means on the embedding agrees with the annotation: 0 is chance, 1 is perfect."),
     "ari_passed": ("ARI after", "The same after message passing."),
     "reason": ("Not ranked: it", "Why the embedding has no score."),
 }
 SETTINGS: dict[str, Any] = {
+    "method": ("strata", "Score", "Guarded against blur, or the paper's MP-MIM.", {"choices": ["strata", "mp-mim"]}),
     "k": (90, "Neighbours (k)", "How many neighbours in the embedding pass messages to a spot.", {"min": 1}),
     "layers": (15, "Layers", "Rounds of message passing; 0 scores the embedding as it is.", {"max": 200}),
     "weighting": ("distance", "Weighting", "Far neighbours weigh more, or alike.", {"choices": ["distance", "mean"]}),
@@ -51,7 +59,7 @@ SETTINGS: dict[str, Any] = {
 
 class RankDock(Dock):
     def __init__(self, napari_viewer: ViewerModel) -> None:
-        super().__init__(napari_viewer, "Rank", "Score every embedding without labels, and show the best.")
+        super().__init__(napari_viewer, "Rank", "Score every embedding and show the best. With none, sample some.")
         self._rows: dict[str, dict[str, Any]] = {}
         self._overlay_job: Job | None = None
         self._known_labels: list[str] = []
@@ -72,15 +80,18 @@ class RankDock(Dock):
         cluster = button("Add k-means layer", "cluster", "Cluster the selected embedding.", self._cluster)
         keep = button("Keep passed", "keep", "Store the selected embedding after message passing in obsm.", self._keep)
         export = button("Export…", "export", "Save the table as CSV.", lambda: self.export(self.table.frame, "ranking"))
-        self.starters += [cluster, keep]
+        sample = button(
+            "Sample", "sample", "Add candidates from the counts and rank all.", lambda: self.run(sample=True)
+        )
+        self.starters += [cluster, keep, sample]
         self._actions = row(self.n_clusters, cluster, keep, export)
         self.settings = Settings(**SETTINGS)
         self.finish_building(
-            adding_buttons(self), row("Check against", self.annotation), self.table, self.verdict, self.passed,
+            adding_buttons(self), row(row("Check against", self.annotation), sample), self.table, self.verdict, self.passed,
             self._actions, self.settings, stretching=self.table,
         )  # fmt: skip
 
-    def run(self) -> None:
+    def run(self, *, sample: bool = False) -> None:
         section, options = self.section, self.settings.values()
         options |= {name: options[name] or None for name in ("radius", "n_neighbors")}
         if (annotation := self.annotation.currentText()) not in ("", NO_ANNOTATION):
@@ -88,16 +99,16 @@ class RankDock(Dock):
         drafts: list[AnnData] = []
 
         def work(data: AnnData) -> pd.DataFrame:
-            from napari_strata.ranking.rank import rank_embeddings
-
             drafts.append(data)
-            return rank_embeddings(data, **options)
+            if sample or not slots.embedding_keys(data):
+                strata.sample_embeddings(data)
+            return strata.rank_embeddings(data, **options)
 
         def with_thumbnail(scored: Scored) -> tuple[Scored, np.ndarray]:
             assert section is not None
             return scored, section.thumbnail(embedding_colours(slots.embedding(drafts[0], scored.key)))
 
-        if job := self.edit(work, self._show_winner, with_thumbnail):
+        if job := self.edit(work, self._show_winner, with_thumbnail, shows=EMBEDDING):
             self._clear_table()
             job.partial.connect(self._add_row)
             job.finished.connect(self._show_recorded)
@@ -109,7 +120,7 @@ class RankDock(Dock):
         self.annotation.offer([NO_ANNOTATION, *labels], new[0] if new else None)
         if new:
             self.n_clusters.setValue(data.obs[new[0]].nunique())
-        if not self._rows:
+        if self.run_button.isEnabled():
             self._show_recorded()
 
     def forget(self) -> None:
@@ -126,8 +137,6 @@ class RankDock(Dock):
 
     def _add_row(self, news: tuple[Scored, np.ndarray]) -> None:
         scored, thumbnail = news
-        if not self._rows and self.section is not None:
-            overlay(self.viewer, self.section, "embedding")  # making it and first drawing it at once would stall
         self._rows[scored.key] = scored.row
         self.table.thumbnails[scored.key] = pixmap(thumbnail)
         if not self._refill.isActive():
@@ -151,7 +160,9 @@ class RankDock(Dock):
         data = section.data
         ranking = slots.recorded(data, "ranking")
         table = ranking.get("table", pd.DataFrame())
-        self._show_table(table)
+        if not table.equals(self.table.frame):
+            self.table.thumbnails.clear()  # another dock may have sampled these keys anew
+            self._show_table(table)
         waiting = f"Embeddings to rank: {len(slots.embedding_keys(data))}." if table.empty else ""
         self.verdict.setText(describe_agreement(ranking["agreement"]) if "agreement" in ranking else waiting)
         if bare := [key for key in table.index if key not in self.table.thumbnails and key in data.obsm]:
@@ -179,13 +190,13 @@ class RankDock(Dock):
             return
         data, passed = self.section.data, self.passed.isChecked()
 
-        def show(colours: np.ndarray) -> None:
-            self.show_colours("embedding", f"{key}{slots.PASSED_SUFFIX if passed else ''}", colours)
+        def colouring() -> Colouring:
+            return embedding_colouring(_title(str(key), passed), _as_shown(data, str(key), passed))
 
         if passed:
-            self._overlay_job = self.launch(lambda: embedding_colours(_as_shown(data, str(key), passed)), show)
+            self._overlay_job = self.launch(colouring, lambda made: self.show_colouring(EMBEDDING, made))
         else:
-            show(embedding_colours(slots.embedding(data, str(key))))
+            self.show_colouring(EMBEDDING, colouring())
 
     def _selected(self) -> str | None:
         key: str | None = self.table.current_key
@@ -200,20 +211,27 @@ class RankDock(Dock):
         if (key := self._selected()) is None:
             return
         passed, n_clusters = self.passed.isChecked(), self.n_clusters.value()
-        name = f"{key}{slots.PASSED_SUFFIX if passed else ''} k-means {n_clusters}"
-        self.edit(
-            lambda data: kmeans_labels(_as_shown(data, key, passed), n_clusters),
-            lambda labels: self.show_colours(name, name, label_colours(labels, palette(n_clusters))),
-        )
+        name = f"{_title(key, passed)} k-means {n_clusters}"
+
+        def work(data: AnnData) -> Colouring:
+            from napari_strata.clustering.kmeans import kmeans
+
+            values = _as_shown(data, key, passed)
+            known = np.isfinite(values).all(axis=1)
+            labels = pd.Series(kmeans(values[known], n_clusters) + 1, np.flatnonzero(known), dtype="category")
+            return label_colouring(name, labels.reindex(range(len(values))))
+
+        self.edit(work, lambda made: self.show_colouring(name, made), shows=name)
 
     def _keep(self) -> None:
-        def work(data: AnnData) -> str:
-            from napari_strata.ranking.rank import keep_message_passed
-
-            return keep_message_passed(data, str(key))
-
         if (key := self._selected()) is not None:
-            self.edit(work, lambda kept: self.say(f"Stored as obsm[{kept!r}]."))
+            self.edit(
+                lambda data: strata.keep_message_passed(data, key), lambda kept: self.say(f"Stored as obsm[{kept!r}].")
+            )
+
+
+def _title(key: str, passed: bool) -> str:
+    return key + slots.PASSED_SUFFIX if passed else key
 
 
 def _as_shown(data: AnnData, key: str, passed: bool) -> np.ndarray:

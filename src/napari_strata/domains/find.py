@@ -1,0 +1,112 @@
+"""From counts, or from embeddings, to tissue domains."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import TYPE_CHECKING, get_args
+
+import numpy as np
+import pandas as pd
+
+from napari_strata import slots
+from napari_strata.clustering.consensus import consensus, support
+from napari_strata.domains.members import Clusterer, cluster_candidates
+from napari_strata.domains.naming import numbered
+from napari_strata.domains.number import candidate_counts, stability_curve, suggest
+from napari_strata.embeddings.basis import Basis
+from napari_strata.embeddings.expression import has_expression
+from napari_strata.embeddings.sample import DEFAULT_SAMPLERS, sample_from
+from napari_strata.errors import StrataError, require_at_least, require_choice
+from napari_strata.parallel import serial_blas
+from napari_strata.progress import report
+from napari_strata.ranking.mp_mim import MpMim
+from napari_strata.ranking.rank import candidate_keys
+from napari_strata.ranking.scores import Scoring
+from napari_strata.ranking.table import ranked
+from napari_strata.render.colours import palette
+from napari_strata.spatial.layout import Layout
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+NEAR_BEST = 0.75
+MOST_TOP = 24
+
+
+@serial_blas
+def find_domains(
+    section: AnnData,
+    n_domains: int | None = None,
+    *,
+    keys: Iterable[str] | None = None,
+    clusterer: Clusterer = "mixture",
+    top: int | None = None,
+    refine: bool = False,
+    seed: int = 0,
+    key_added: str = slots.DOMAIN,
+) -> pd.Series:
+    """Sample candidate embeddings, rank them, and return the consensus of the best ones' clusters.
+
+    Parameters
+    ----------
+    n_domains
+        How many domains. Without it, a number is suggested from how stable each would be.
+    keys
+        The ``obsm`` entries to use in place of sampled ones. A section without counts uses all it has.
+    clusterer
+        ``"mixture"`` (Gaussian), ``"kmeans"`` or ``"leiden"``.
+    top
+        How many of the best candidates vote; by default up to 24 that reach three quarters of the best score.
+    refine
+        Let each spot's neighbours vote too. This removes specks, and layers one spot thick with them.
+
+    Writes ``obs[key_added]`` (categories "1", "2", ...), ``obs["strata_confidence"]`` (from 0 to 1; under
+    another ``key_added``, ``{key_added}_confidence``), the colours in ``uns[f"{key_added}_colors"]``, and in
+    ``uns["strata"]`` the ``ranking`` and the ``domains`` record. That holds the settings, the ``stability``
+    curve if the number was suggested, and ``structured``, which is False where no spatial structure was
+    found and the domains mean nothing.
+    """
+    require_choice("clusterer", clusterer, get_args(Clusterer))
+    if top is not None:
+        require_at_least("top", top, 1)
+    report("Finding neighbours")
+    layout = Layout.of(section)
+    if n_domains is not None and n_domains not in range(2, (most := min(slots.MOST_LABELS, len(layout))) + 1):
+        raise StrataError(f"n_domains={n_domains} is out of range; use a whole number from 2 to {most}.")
+
+    basis = Basis.from_counts(section, layout) if has_expression(section) else None
+    sampled = keys is None and basis is not None
+    if basis is not None and sampled:
+        keys = sample_from(section, basis, DEFAULT_SAMPLERS, seed, slots.UNS)
+    scoring = Scoring(section, candidate_keys(section, keys), layout, MpMim())
+    basis = scoring.by_fidelity(basis, seed)
+    table = ranked(scoring.rows)
+    if basis is None:
+        raise StrataError(f"No embedding is usable ({table.index[0]} {table['reason'].iloc[0]}); give other keys.")
+    scores = table["score"].dropna()
+    best = list(scores.index[: top or np.clip((scores >= NEAR_BEST * scores.max()).sum(), 1, MOST_TOP)])
+
+    counts = candidate_counts(len(layout)) if n_domains is None else [int(n_domains)]
+    members = cluster_candidates([scoring.embedding(key) for key in best], basis, counts, clusterer, seed)
+    report("Taking the consensus")
+    curve = stability_curve(members) if n_domains is None else None
+    k = counts[0] if curve is None else suggest(curve)
+    labels = consensus(members[k], k, seed)
+    shares = support(members[k], labels)
+    if refine:
+        labels = ((layout.graph @ np.eye(shares.shape[1], dtype=np.float32)[labels]) + 1.5 * shares).argmax(axis=1)
+    confidence = shares[np.arange(len(labels)), labels]
+
+    earlier = section.obs[key_added].iloc[layout.rows] if key_added in section.obs else None
+    codes, names = numbered(labels, basis.leading[:, 0], earlier)
+    section.obs[key_added] = pd.Categorical.from_codes(layout.spread(codes, -1), names)
+    section.obs[slots.confidence_key(key_added)] = layout.spread(confidence)
+    section.uns[f"{key_added}_colors"] = palette(len(names))
+    slots.record(section, "ranking", table=table, method="strata", **asdict(MpMim()), seed=seed)
+    slots.record(
+        section, "domains", structured=basis.is_structured(), n_domains=len(names), suggested=curve is not None,
+        stability=None if curve is None else curve.reset_index().rename(index=str), keys=best, sampled=sampled,
+        clusterer=clusterer, top=top, refine=refine, seed=seed, key_added=key_added,
+    )  # fmt: skip
+    return section.obs[key_added]

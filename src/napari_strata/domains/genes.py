@@ -1,0 +1,44 @@
+"""Spatially variable genes."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+
+from napari_strata import slots
+from napari_strata.embeddings.expression import expression_of
+from napari_strata.progress import report
+from napari_strata.spatial.autocorrelation import moran_z, sparse_moments
+from napari_strata.spatial.layout import Layout
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+LEAST_DETECTED = 10
+
+
+def spatially_variable_genes(section: AnnData, *, key_added: str = "genes") -> pd.DataFrame:
+    """Genes by Moran's I of their log-normalised expression, highest first.
+
+    ``p_value`` is one-sided, from the moments of I over all shuffles of the spots, and ``p_adjusted`` is
+    Benjamini and Hochberg's. A gene that is constant, or seen in fewer than ten spots, gets NaN and comes
+    last. The table also goes to ``uns["strata"][key_added]``.
+    """
+    from scipy.stats import false_discovery_control
+
+    report("Scoring genes")
+    layout = Layout.of(section)
+    expression = expression_of(section).of_rows(layout.rows)
+    moments = sparse_moments(layout.graph, expression.normalised()).set_axis(expression.var.index.rename("gene"))
+    table = pd.DataFrame({"moran": moments["moran"].where(moments["detected"] >= LEAST_DETECTED)})
+    table["p_value"] = ndtr(-moran_z(layout.graph, table["moran"].to_numpy(), moments["kurtosis"].to_numpy()))
+    tested = table["p_value"].notna().to_numpy()
+    table["p_adjusted"] = np.nan
+    table.loc[tested, "p_adjusted"] = false_discovery_control(table["p_value"][tested])
+    table["spots"] = moments["detected"].to_numpy(np.int64)
+    table = table.sort_values("moran", ascending=False, kind="stable")
+    slots.record(section, key_added, table=table.copy())
+    return table

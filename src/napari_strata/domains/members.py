@@ -1,0 +1,37 @@
+"""The clusterings that vote on the domains."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from napari_strata.clustering.kmeans import kmeans
+from napari_strata.clustering.leiden import leiden
+from napari_strata.clustering.mixture import mixture
+from napari_strata.embeddings.basis import Basis
+from napari_strata.parallel import parallel_map
+from napari_strata.progress import track
+
+Clusterer = Literal["mixture", "kmeans", "leiden"]
+
+MEMBERS = {"mixture": 100, "kmeans": 48, "leiden": 10}
+
+
+def cluster_candidates(
+    embeddings: Sequence[np.ndarray], basis: Basis, counts: Sequence[int], clusterer: Clusterer, seed: int
+) -> dict[int, list[np.ndarray]]:
+    """For each number of clusters, labelings of the candidates in turn, each from its own random start."""
+
+    def cluster(member: int) -> dict[int, np.ndarray]:
+        embedding, start = embeddings[member % len(embeddings)], seed * 1000 + member
+        if clusterer == "mixture":
+            return mixture(embedding, basis.layout.edges, basis.time, counts, start)
+        if clusterer == "kmeans":
+            return {k: kmeans(embedding, k, seed=start, starts=2, tolerance=1e-4) for k in counts}
+        return {k: leiden(embedding, k, start) for k in counts}
+
+    total = max(MEMBERS[clusterer] // len(embeddings), 1) * len(embeddings)
+    members = list(track(parallel_map(cluster, range(total)), "Clustering", total))
+    return {k: [member[k] for member in members] for k in counts}

@@ -1,0 +1,104 @@
+"""The Domains dock."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+from qtpy.QtWidgets import QSpinBox, QTabWidget
+
+import napari_strata as strata
+from napari_strata import slots
+from napari_strata.gui.widgets.controls import Choice, Settings, button, column, label, plain_tooltip, row
+from napari_strata.gui.widgets.dock import NO_SECTION, Dock
+from napari_strata.gui.widgets.genes import GenesTab
+from napari_strata.gui.widgets.plot import Plot
+from napari_strata.render.colouring import column_colouring
+from napari_strata.render.colours import PALETTE
+from napari_strata.render.summaries import describe_domains
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+    from napari.viewer import ViewerModel
+
+SOURCES = ("Sampled from the counts", "Those in the Rank table")
+SETTINGS: dict[str, Any] = {
+    "clusterer": ("mixture", "Clustering", "How to cluster each one.", {"choices": ["mixture", "kmeans", "leiden"]}),
+    "top": (0, "Candidates", "How many of the best vote; 0 takes all that are near the best.", {}),
+    "refine": (False, "Refine", "Let neighbours vote too: this removes specks, and the thinnest layers.", {}),
+    "seed": (0, "Seed", "The same seed gives the same domains.", {}),
+}  # fmt: skip
+
+
+class DomainsDock(Dock):
+    def __init__(self, napari_viewer: ViewerModel) -> None:
+        super().__init__(napari_viewer, "Find domains", "Sample and rank embeddings, and show their consensus.")
+        self.n_domains = QSpinBox()
+        self.n_domains.setObjectName("n_domains")
+        self.n_domains.setRange(1, slots.MOST_LABELS)
+        self.n_domains.setSpecialValueText("Suggest")
+        self.n_domains.setToolTip(plain_tooltip("How many domains to find, or have a number suggested."))
+        self.source = Choice("source", "Which embeddings vote. A section without counts uses all it has.", SOURCES)
+        self.verdict = label("verdict")
+        self.curve = Plot(
+            "stability", "How well the candidates agree on each number of domains.", "Domains", "Stability"
+        )
+        self.curve.setMaximumHeight(200)
+        self.settings = Settings(**SETTINGS)
+        self._actions = row(
+            button("Domains", "show_domains", "Show the domains.", lambda: self._show(slots.DOMAIN)),
+            button(
+                "Confidence", "show_confidence", "Show how sure each spot is.", lambda: self._show(slots.CONFIDENCE)
+            ),
+            button("Export…", "export", "Save each spot's domain and confidence as CSV.", self._export),
+        )
+        self.genes = GenesTab(self)
+        self.tabs = QTabWidget()
+        find = column(
+            row("Domains", self.n_domains), row("Embeddings", self.source), self.verdict, self.curve, self._actions,
+            self.settings,
+        )  # fmt: skip
+        self.tabs.addTab(find, "Find")
+        self.tabs.addTab(self.genes, "Genes")
+        self.finish_building(self.tabs, stretching=self.tabs)
+
+    def run(self) -> None:
+        options = self.settings.values()
+        options["top"] = options["top"] or None
+        n_domains = self.n_domains.value() if self.n_domains.value() > 1 else None
+        from_table = self.source.currentIndex() == 1
+
+        def work(data: AnnData) -> pd.Series:
+            keys = list(slots.recorded(data, "ranking").get("table", pd.DataFrame()).index) if from_table else None
+            if keys == []:
+                raise strata.StrataError("The Rank table is empty; rank some embeddings first.")
+            return strata.find_domains(data, n_domains, keys=keys, **options)
+
+        self.edit(work, lambda _: self._show(slots.DOMAIN), shows=slots.DOMAIN)
+
+    def refresh(self, data: AnnData) -> None:
+        record = slots.recorded(data, "domains")
+        self._actions.setEnabled(slots.DOMAIN in data.obs)
+        self.verdict.setText(describe_domains(data) if record else "Press Find domains: no setting needs touching.")
+        self.curve.setVisible("stability" in record)
+        if "stability" in record:
+            curve = record["stability"].set_index("n_domains")["stability"]
+            self.curve.clear()
+            self.curve.plot(curve.index.to_numpy(), curve.to_numpy(), pen={"color": PALETTE[4], "width": 2})
+            chosen = curve[curve.index == record["n_domains"]]
+            self.curve.plot(chosen.index.to_numpy(), chosen.to_numpy(), symbol="o", symbolBrush=PALETTE[1])
+        self.genes.refresh(data)
+
+    def forget(self) -> None:
+        self.verdict.setText(NO_SECTION if self.section is None else "")
+        self.curve.hide()
+        self._actions.setEnabled(False)
+        self.genes.table.show_frame(pd.DataFrame())
+
+    def _show(self, name: str) -> None:
+        assert self.section is not None
+        self.show_colouring(name, column_colouring(self.section.data, name))
+
+    def _export(self) -> None:
+        assert self.section is not None
+        self.export(self.section.data.obs.filter(regex=f"^{slots.UNS}_").rename_axis("barcode"), "domains")

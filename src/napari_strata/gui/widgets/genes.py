@@ -1,0 +1,54 @@
+"""The Genes tab of the Domains dock."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import pandas as pd
+from qtpy.QtWidgets import QVBoxLayout, QWidget
+
+import napari_strata as strata
+from napari_strata import slots
+from napari_strata.gui.widgets.controls import button, row
+from napari_strata.gui.widgets.dock import Dock
+from napari_strata.gui.widgets.table import Table
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+COLUMNS = {
+    "gene": ("Gene", "Select it to see its expression."),
+    "moran": ("Moran's I", "How alike neighbours are: 0 is chance, 1 is perfectly smooth."),
+    "p_adjusted": ("Adjusted p", "One-sided, corrected for the number of genes (Benjamini and Hochberg)."),
+    "spots": ("Spots", "In how many spots the gene was seen."),
+}
+
+
+class GenesTab(QWidget):
+    def __init__(self, dock: Dock) -> None:
+        super().__init__()
+        self._dock = dock
+        self.table = Table("genes", "Spatially variable genes. Select one to see it.", COLUMNS)
+        self.table.picked.connect(dock.show_gene)
+        find = button("Find spatial genes", "find_genes", "Rank the genes by Moran's I.", self._find)
+        export = button(
+            "Export…", "export_genes", "Save the table as CSV.", lambda: dock.export(self.table.frame, "genes")
+        )
+        dock.starters.append(find)
+        layout = QVBoxLayout(self)
+        layout.addWidget(self.table)
+        layout.addWidget(row(find, export))
+
+    def refresh(self, data: AnnData) -> None:
+        table = slots.recorded(data, "genes").get("table", pd.DataFrame())
+        if not table.equals(self.table.frame):
+            self.table.show_frame(table)
+
+    def _find(self) -> None:
+        def done(table: pd.DataFrame) -> None:
+            self._dock.say(
+                f"{(table['p_adjusted'] < 0.05).sum():,} of {len(table):,} genes have an adjusted p below 0.05."
+            )
+            self.table.pick(table.index[0])
+
+        self._dock.edit(lambda data: strata.spatially_variable_genes(data), done)

@@ -1,0 +1,29 @@
+"""Results in a sentence, for the docks and the command line."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from napari_strata import slots
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+
+def describe_agreement(figures: dict[str, float]) -> str:
+    return (
+        "Spearman correlation of score with ARI: {spearman:.2f} (p = {p_value:.1g}). "
+        "Best ARI in the top five: {best_ari_in_top_5:.2f} (of all: {best_ari:.2f})."
+    ).format(**figures)
+
+
+def describe_domains(section: AnnData) -> str:
+    record = slots.recorded(section, "domains")
+    if not record["structured"]:
+        return (
+            "No spatial structure was found: neighbours are no more alike than chance, so these domains mean nothing."
+        )
+    confidence = section.obs.get(slots.confidence_key(record["key_added"]))
+    sure = "" if confidence is None else f" Mean confidence: {confidence.mean():.2f}."
+    suggested = " (suggested)" if record["suggested"] else ""
+    return f"{record['n_domains']} domains{suggested}, from {len(record['keys'])} embeddings.{sure}"

@@ -1,0 +1,52 @@
+"""The spots that take part in an analysis, and their neighbours."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+from scipy import sparse
+
+from napari_strata import slots
+from napari_strata.spatial.graph import row_standardised, spatial_graph
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+
+class Layout:
+    """The spots that have a position, ordered by it, so that no result depends on the file's row order.
+
+    Analyses work on ``values[layout.rows]``, and `spread` puts their results back in the section's order.
+    """
+
+    def __init__(self, xy: np.ndarray, *, radius: float | None = None, n_neighbors: int | None = None) -> None:
+        placed = np.flatnonzero(np.isfinite(xy).all(axis=1))
+        self.rows = placed[np.lexsort(xy[placed].T)]
+        self.xy = xy[self.rows]
+        self.graph = spatial_graph(self.xy, radius=radius, n_neighbors=n_neighbors)
+        self._n_obs = len(xy)
+
+    @classmethod
+    def of(cls, section: AnnData) -> Self:
+        return cls(slots.coordinates(section))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def average(self) -> sparse.csr_array:
+        """``average @ values`` is the mean over each spot's neighbours; a spot with none keeps its own value."""
+        alone = sparse.diags_array((np.diff(self.graph.indptr) == 0).astype(np.float32))
+        return row_standardised(sparse.csr_array(self.graph + alone)).astype(np.float32)
+
+    @cached_property
+    def edges(self) -> np.ndarray:
+        """Both ends of each edge, as two rows."""
+        return np.array(self.graph.tocoo().coords, dtype=np.uint32)
+
+    def spread(self, values: np.ndarray, missing: float = np.nan) -> np.ndarray:
+        whole = np.full((self._n_obs, *values.shape[1:]), missing, dtype=values.dtype)
+        whole[self.rows] = values
+        return whole

@@ -1,0 +1,50 @@
+"""Diffusion over the tissue, and how much of it a section needs."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import sparse
+
+from napari_strata.progress import checkpoint
+from napari_strata.spatial.graph import row_standardised
+from napari_strata.spatial.layout import Layout
+
+LONGEST_STEP = 0.7  # a full step would make a square lattice flicker like a chessboard
+TIME_RANGE = (0.1, 10.0)
+BORDER_SHARPNESS = 1.5
+
+
+def diffuse(average: sparse.csr_array, values: np.ndarray, time: float) -> np.ndarray:
+    """Spread values over neighbours. A time of 1 is about one round of averaging."""
+    steps = int(np.ceil(time / LONGEST_STEP))
+    for _ in range(steps):
+        checkpoint()
+        values = values + np.float32(time / steps) * (average @ values - values)
+    return values
+
+
+def diffuse_within_borders(layout: Layout, values: np.ndarray, time: float) -> np.ndarray:
+    """Diffusion that is slow between spots that differ. It runs twice as long, to smooth as much elsewhere."""
+    guide = diffuse(layout.average, values, time / 8)
+    steps = np.zeros(layout.graph.nnz, np.float32)
+    for column in guide.T.copy():
+        steps += np.square(column[layout.edges[0]] - column[layout.edges[1]])
+    likeness = layout.graph.copy()
+    likeness.data = np.exp(-BORDER_SHARPNESS * steps / (np.median(steps) or 1)) + 1e-6
+    itself = sparse.eye_array(len(layout)) * np.exp(-BORDER_SHARPNESS)
+    return diffuse(row_standardised(sparse.csr_array(likeness + itself)).astype(np.float32), values, 2 * time)
+
+
+def smoothing_time(layout: Layout, values: np.ndarray) -> float:
+    """The variogram's nugget over its slope: much noise on a slowly changing signal calls for much smoothing."""
+    graph = layout.graph[:: len(layout) // 20_000 + 1]
+    centres = values[:: len(layout) // 20_000 + 1]
+    itself = sparse.eye_array(len(layout), format="csr")[:: len(layout) // 20_000 + 1]
+    second_ring = ((graph @ layout.graph) > 0) > ((graph + itself) > 0)
+
+    def semivariance(ring: sparse.csr_array) -> float:
+        near, far = ring.tocoo().coords
+        return float(np.square(centres[near] - values[far]).sum() / max(len(near), 1))
+
+    first, second = semivariance(graph), semivariance(second_ring)
+    return float(np.clip(first / max(second - first, 1e-9) - 1, *TIME_RANGE))
