@@ -9,21 +9,31 @@ from scipy import sparse
 
 from napari_strata.clustering.agreement import cluster_sums
 from napari_strata.clustering.kmeans import kmeans
+from napari_strata.parallel import parallel_map
+from napari_strata.pca import principal_components
 
-FRAGMENTS_PER_CLUSTER = 20
+FRAGMENTS_PER_CLUSTER = 12
+POOLINGS = 9
 
 
 def consensus(labelings: Sequence[np.ndarray], k: int, seed: int) -> np.ndarray:
     """Average linkage on how often two spots share a cluster, without a spots × spots matrix.
 
-    Spots that the labelings treat alike are first pooled into a few fragments.
+    Spots that the labelings treat alike are first pooled into fragments. Where two merges nearly tie, that
+    pooling would decide, so it is done several times and the results vote again.
     """
+    results = _linked(labelings, k, range(seed * POOLINGS, (seed + 1) * POOLINGS))
+    return _linked(results, k, [seed])[0]
+
+
+def _linked(labelings: Sequence[np.ndarray], k: int, seeds: Sequence[int]) -> list[np.ndarray]:
     votes = _votes(labelings)
-    together = (votes.T @ votes).toarray()
-    totals = together.diagonal()
-    axes = np.linalg.eigh(together - np.outer(totals, totals) / votes.shape[0])[1][:, -3 * k :]
-    fragments = kmeans(votes @ axes.astype(np.float32), FRAGMENTS_PER_CLUSTER * k, seed=seed, starts=1, tolerance=1e-4)
-    return merge_down(votes, fragments, k)
+    places = principal_components(votes, 3 * k)
+
+    def link(seed: int) -> np.ndarray:
+        return merge_down(votes, kmeans(places, FRAGMENTS_PER_CLUSTER * k, seed=seed, starts=1, tolerance=1e-4), k)
+
+    return list(parallel_map(link, seeds))
 
 
 def support(labelings: Sequence[np.ndarray], labels: np.ndarray) -> np.ndarray:
@@ -37,17 +47,17 @@ def merge_down(values: np.ndarray | sparse.csr_array, labels: np.ndarray, k: int
     """Join the clusters whose rows have the greatest mean dot product, until k are left."""
     labels = np.unique(labels, return_inverse=True)[1]
     sums, sizes = cluster_sums(values, labels)
-    owner = np.arange(len(sizes))
-    while len(sizes) > k:
-        means = sums / sizes[:, None]
-        likeness = means @ means.T
-        np.fill_diagonal(likeness, -np.inf)
-        kept, gone = sorted(divmod(likeness.argmax(), len(sizes)))
-        sums[kept] += sums[gone]
+    sizes, owner = sizes.astype(float), np.arange(len(sizes))
+    means = sums / sizes[:, None]
+    likeness = means @ means.T
+    np.fill_diagonal(likeness, -np.inf)
+    for _ in range(len(sizes) - k):
+        kept, gone = divmod(likeness.argmax(), len(sizes))
+        likeness[kept] = likeness[:, kept] = np.average(likeness[[kept, gone]], axis=0, weights=sizes[[kept, gone]])
+        likeness[gone] = likeness[:, gone] = -np.inf
         sizes[kept] += sizes[gone]
-        sums, sizes = np.delete(sums, gone, axis=0), np.delete(sizes, gone)
-        owner = np.where(owner == gone, kept, owner - (owner > gone))
-    return owner[labels].astype(np.int32)
+        owner[owner == gone] = kept
+    return np.unique(owner, return_inverse=True)[1][labels].astype(np.int32)
 
 
 def _votes(labelings: Sequence[np.ndarray]) -> sparse.csr_array:

@@ -30,7 +30,7 @@ from napari_strata.spatial.layout import Layout
 if TYPE_CHECKING:
     from anndata import AnnData
 
-NEAR_BEST = 0.75
+NEAR_BEST = 0.5
 MOST_TOP = 24
 
 
@@ -57,7 +57,7 @@ def find_domains(
     clusterer
         ``"mixture"`` (Gaussian), ``"kmeans"`` or ``"leiden"``.
     top
-        How many of the best candidates vote; by default up to 24 that reach three quarters of the best score.
+        How many of the best candidates vote; by default up to 24 that reach half of the best score.
     refine
         Let each spot's neighbours vote too. This removes specks, and layers one spot thick with them.
 
@@ -87,12 +87,14 @@ def find_domains(
     scores = table["score"].dropna()
     best = list(scores.index[: top or np.clip((scores >= NEAR_BEST * scores.max()).sum(), 1, MOST_TOP)])
 
-    counts = candidate_counts(len(layout)) if n_domains is None else [int(n_domains)]
+    # Votes for one domain fewer and one more settle near-ties; the mixture passes through them anyway.
+    slack = int(clusterer == "mixture")
+    counts = candidate_counts(len(layout)) if n_domains is None else _around(int(n_domains), slack)
     members = cluster_candidates([scoring.embedding(key) for key in best], basis, counts, clusterer, seed)
     report("Taking the consensus")
     curve = stability_curve(members) if n_domains is None else None
-    k = counts[0] if curve is None else suggest(curve)
-    labels = consensus(members[k], k, seed)
+    k = int(n_domains or suggest(curve))
+    labels = consensus([labels for near in _around(k, slack) for labels in members.get(near, [])], k, seed)
     shares = support(members[k], labels)
     if refine:
         labels = ((layout.graph @ np.eye(shares.shape[1], dtype=np.float32)[labels]) + 1.5 * shares).argmax(axis=1)
@@ -110,3 +112,7 @@ def find_domains(
         clusterer=clusterer, top=top, refine=refine, seed=seed, key_added=key_added,
     )  # fmt: skip
     return section.obs[key_added]
+
+
+def _around(k: int, slack: int) -> list[int]:
+    return list(range(max(k - slack, 2), k + slack + 1))

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Self, get_args
 import numpy as np
 
 from napari_strata.clustering.points import standardised
-from napari_strata.embeddings.components import Genes, gene_components, principal_components, spatial_components
+from napari_strata.embeddings.components import Genes, gene_components, spatial_components
 from napari_strata.embeddings.expression import expression_of
 from napari_strata.parallel import parallel_map
+from napari_strata.pca import principal_components
 from napari_strata.progress import track
 from napari_strata.spatial.autocorrelation import moran_z, morans_i
 from napari_strata.spatial.layout import Layout

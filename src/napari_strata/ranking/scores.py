@@ -10,8 +10,8 @@ import numpy as np
 from napari_strata import slots
 from napari_strata.clustering.points import standardised
 from napari_strata.embeddings.basis import Basis
-from napari_strata.embeddings.components import principal_components
 from napari_strata.parallel import parallel_map
+from napari_strata.pca import principal_components
 from napari_strata.progress import publish, track
 from napari_strata.ranking.fidelity import Fidelity
 from napari_strata.ranking.mp_mim import MpMim, Rejected

@@ -80,9 +80,7 @@ class RankDock(Dock):
         cluster = button("Add k-means layer", "cluster", "Cluster the selected embedding.", self._cluster)
         keep = button("Keep passed", "keep", "Store the selected embedding after message passing in obsm.", self._keep)
         export = button("Export…", "export", "Save the table as CSV.", lambda: self.export(self.table.frame, "ranking"))
-        sample = button(
-            "Sample", "sample", "Add candidates from the counts and rank all.", lambda: self.run(sample=True)
-        )
+        sample = button("Sample", "sample", "Add candidates from the counts; rank.", lambda: self.run(sample=True))
         self.starters += [cluster, keep, sample]
         self._actions = row(self.n_clusters, cluster, keep, export)
         self.settings = Settings(**SETTINGS)
