@@ -17,3 +17,13 @@ def _simulated():
 @pytest.fixture
 def section(_simulated):
     return _simulated.copy()
+
+
+@pytest.fixture(scope="session")
+def _reference():
+    return strata.simulate_reference(n_cells=800, n_genes=200)
+
+
+@pytest.fixture
+def cells(_reference):
+    return _reference.copy()

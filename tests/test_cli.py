@@ -62,3 +62,24 @@ def test_domains_agrees_with_the_api(section, tmp_path):
     assert "6 domains" in result.output
     assert list(strata.read(tmp_path / "result.h5ad").obs["strata_domain"]) == list(strata.find_domains(section, 6))
     assert len(pd.read_csv(tmp_path / "genes.csv")) == section.n_vars
+
+
+def test_map_writes_everything_or_nothing(section, cells, tmp_path):
+    strata.write(section, tmp_path / "section.h5ad")
+    strata.write(cells, tmp_path / "cells.h5ad")
+    command = [
+        "map",
+        tmp_path / "cells.h5ad",
+        tmp_path / "section.h5ad",
+        "--labels",
+        "cell_type",
+        "--out",
+        tmp_path / "out",
+    ]
+    assert "no gene Absent" in run(*command, "--impute", "Absent").stderr
+    assert len(list(tmp_path.iterdir())) == 2
+    assert "self-check passed" in run(*command, "--impute", "Gene1").output
+    saved = strata.Mapping.load(tmp_path / "out/mapping.h5")
+    written = pd.read_csv(tmp_path / "out/cell_positions.csv", index_col=0).rename_axis(None)
+    pd.testing.assert_frame_equal(written, saved.positions)
+    assert list(pd.read_csv(tmp_path / "out/imputed_genes.csv")) == ["barcode", "Gene1 (imputed)"]

@@ -84,7 +84,7 @@ def test_cancelling_stops_the_work_and_records_nothing(section):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [({"keys": ["absent"]}, "no embedding 'absent'"), ({"keys": []}, "no embeddings"), ({"method": "x"}, "mp-mim"),
-     ({"annotation": "layer"}, "labels are: domain")],
+     ({"annotation": "layer"}, "columns are: domain")],
 )  # fmt: skip
 def test_bad_requests_are_named(section, options, cause):
     with pytest.raises(strata.StrataError, match=cause):

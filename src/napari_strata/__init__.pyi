@@ -9,6 +9,9 @@ from .io.h5ad import write as write
 from .io.join import add_annotations as add_annotations
 from .io.join import add_embeddings as add_embeddings
 from .io.read import read as read
+from .io.reference import read_reference as read_reference
+from .mapping.map import map_cells as map_cells
+from .mapping.result import Mapping as Mapping
 from .progress import Cancelled as Cancelled
 from .progress import Monitor as Monitor
 from .ranking.passing import message_passing as message_passing

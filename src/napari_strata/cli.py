@@ -129,6 +129,39 @@ def domains(
     typer.echo(f"{describe_domains(data)}\nWrote {out}.")
 
 
+@app.command("map")
+def map_cells(
+    cells: Annotated[Path, Argument(help="The reference: an .h5ad, a 10x .h5 or a Matrix Market folder.")],
+    section: Section,
+    labels: Annotated[str | None, Option(help="The reference's column of cell types.")] = None,
+    out: Annotated[Path, Option(help="The folder to write.")] = Path("mapping"),
+    annotations: Annotated[Path | None, Option(help="A table that adds columns to the reference.")] = None,
+    impute: Annotated[list[str] | None, Option(help="A gene to impute; may be repeated.")] = None,
+    n_variable_genes: Annotated[int, Option(help="How many genes shape the latent space.")] = 2000,
+    n_shared_genes: Annotated[int, Option(help="At most this many link cells and section.")] = 500,
+    housekeeping: Annotated[list[str] | None, Option(help="A gene to leave out, in place of the rule.")] = None,
+    batch_key: Annotated[str | None, Option(help="The reference's column of batches.")] = None,
+    device: Annotated[str | None, Option(help="A torch device; CUDA where there is one.")] = None,
+    seed: Seed = 0,
+) -> None:
+    """Map scRNA-seq cells onto a section."""
+    from napari_strata import slots
+    from napari_strata.mapping.export import export_mapping
+
+    with job(reads=[cells, section], writes=[out / "mapping.h5", out / "section_mapped.h5ad"]):
+        reference, data = strata.read_reference(cells), strata.read(section)
+        if annotations is not None:
+            strata.add_annotations(reference, annotations)
+        if labels is not None:
+            slots.column(reference.obs, labels, "The reference")  # a misspelling should not cost the training
+        mapping = strata.map_cells(
+            reference, data, n_variable_genes=n_variable_genes, n_shared_genes=n_shared_genes,
+            housekeeping=housekeeping, batch_key=batch_key, seed=seed, device=device,
+        )  # fmt: skip
+        export_mapping(mapping, data, out, labels, impute or [])
+    typer.echo(f"{mapping.summary}\nWrote {out}.")
+
+
 @app.command()
 def view(section: Section) -> None:
     """Open a section in napari."""

@@ -21,6 +21,9 @@ contributions:
     - id: napari-strata.domains
       title: Domains
       python_name: napari_strata.gui.widgets.domains:DomainsDock
+    - id: napari-strata.map_cells
+      title: Map cells
+      python_name: napari_strata.gui.widgets.map_cells:MapCellsDock
   readers:
     - command: napari-strata.read
       filename_patterns: ["*.h5ad"]
@@ -39,3 +42,5 @@ contributions:
       display_name: Rank
     - command: napari-strata.domains
       display_name: Domains
+    - command: napari-strata.map_cells
+      display_name: Map cells

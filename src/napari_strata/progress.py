@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextvars import ContextVar
 from threading import Event
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 T = TypeVar("T")
 
@@ -75,3 +75,11 @@ def track(items: Iterable[T], stage: str, total: int | None = None) -> Iterator[
     for done, item in enumerate(items, start=1):
         yield item
         report(stage, done, total)
+
+
+class Loss(NamedTuple):
+    """A point on a training curve, published as a partial result."""
+
+    stage: str
+    step: int
+    value: float

@@ -17,8 +17,10 @@ GRID = ("array_row", "array_col")
 UNS = "strata"
 DOMAIN = "strata_domain"
 CONFIDENCE = "strata_confidence"
+LABEL, PROPORTIONS, IMPUTED = "strata_label", "strata_proportions", "strata_imputed"
+LATENT, POSITION = "strata_latent", "strata_position"
 PASSED_SUFFIX = "_passed"
-MOST_LABELS = 60
+MOST_LABELS, MOST_TYPES = 60, 1000
 
 
 def coordinates(section: AnnData) -> np.ndarray:
@@ -39,13 +41,15 @@ def as_xy(values: Any, source: str) -> np.ndarray:
 
 
 def embedding_keys(section: AnnData) -> list[str]:
-    """Every numeric table in ``obsm`` but the coordinates."""
+    """Every numeric table in ``obsm`` but the coordinates and what a mapping transferred."""
 
     def is_numeric(values: Any) -> bool:
         dtypes = values.dtypes if hasattr(values, "columns") else [getattr(values, "dtype", np.dtype(object))]
         return all(dtype.kind in "fiu" for dtype in dtypes)
 
-    return [key for key, values in section.obsm.items() if key != SPATIAL and is_numeric(values)]
+    return [
+        key for key, values in section.obsm.items() if key not in (SPATIAL, PROPORTIONS, IMPUTED) and is_numeric(values)
+    ]
 
 
 def embedding(section: AnnData, key: str) -> np.ndarray:
@@ -59,15 +63,21 @@ def embedding(section: AnnData, key: str) -> np.ndarray:
     return dense.reshape(len(dense), -1)
 
 
+def column(obs: pd.DataFrame, name: str, owner: str = "The section") -> pd.Series:
+    if name not in obs:
+        raise StrataError(f"{owner} has no column {name!r}; its columns are: {', '.join(obs.columns[:30]) or 'none'}.")
+    return obs[name]
+
+
 def label_columns(section: AnnData) -> list[str]:
     """The ``obs`` columns that divide the spots into a few groups."""
     return [name for name in section.obs if name not in (*GRID, "in_tissue") and is_labelling(section.obs[name])]
 
 
-def is_labelling(column: pd.Series) -> bool:
+def is_labelling(column: pd.Series, most: int = MOST_LABELS) -> bool:
     values = column.dropna()
     is_measurement = values.dtype.kind == "f" and ((values % 1).any() or str(column.name).endswith("_confidence"))
-    return not is_measurement and 2 <= values.nunique() <= MOST_LABELS
+    return not is_measurement and 2 <= values.nunique() <= most
 
 
 def confidence_key(domain_key: str) -> str:

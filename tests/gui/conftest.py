@@ -22,7 +22,7 @@ class Window:
         self.viewer.open(path, plugin="napari-strata")
 
     def wait(self, condition):
-        self.qtbot.waitUntil(lambda: bool(condition()), timeout=120_000)
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=60_000)
 
     def click(self, dock, name, *, choosing=None, wait=True):
         if choosing is not None:

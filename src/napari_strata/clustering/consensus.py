@@ -27,7 +27,7 @@ def consensus(labelings: Sequence[np.ndarray], k: int, seed: int) -> np.ndarray:
 
 
 def _linked(labelings: Sequence[np.ndarray], k: int, seeds: Sequence[int]) -> list[np.ndarray]:
-    votes = _votes(labelings)
+    votes = one_hot(labelings)[0]
     places = principal_components(votes, 3 * k)
 
     def link(seed: int) -> np.ndarray:
@@ -38,7 +38,7 @@ def _linked(labelings: Sequence[np.ndarray], k: int, seeds: Sequence[int]) -> li
 
 def support(labelings: Sequence[np.ndarray], labels: np.ndarray) -> np.ndarray:
     """Spots × clusters: among the spots that the labelings put with this one, the share in each cluster."""
-    votes = _votes(labelings)
+    votes = one_hot(labelings)[0]
     shares = cluster_sums(votes, labels)[0].T
     return np.asarray(votes @ (shares / np.maximum(shares.sum(axis=1, keepdims=True), 1)) / len(labelings))
 
@@ -60,10 +60,9 @@ def merge_down(values: np.ndarray | sparse.csr_array, labels: np.ndarray, k: int
     return np.unique(owner, return_inverse=True)[1][labels].astype(np.int32)
 
 
-def _votes(labelings: Sequence[np.ndarray]) -> sparse.csr_array:
-    """Spots × every labeling's clusters, one-hot."""
+def one_hot(labelings: Sequence[np.ndarray]) -> tuple[sparse.csr_array, np.ndarray]:
+    """Spots × every labeling's clusters, and the column at which each labeling starts and the last one ends."""
     firsts = np.cumsum([0, *(labels.max() + 1 for labels in labelings)], dtype=np.int32)
     columns = (np.column_stack(labelings) + firsts[:-1]).ravel()
-    return sparse.csr_array(
-        (np.ones(len(columns), np.float32), columns, np.arange(0, len(columns) + 1, len(labelings)))
-    )
+    starts = np.arange(0, len(columns) + 1, len(labelings))
+    return sparse.csr_array((np.ones(len(columns), np.float32), columns, starts)), firsts

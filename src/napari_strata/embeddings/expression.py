@@ -70,6 +70,16 @@ def expression_of(table: AnnData, name: str = "The section") -> Expression:
     return Expression(_finite(matrix, f"{name}'s {source}"), var, source, are_counts=looks_linear)
 
 
+def counts_of(table: AnnData, name: str) -> Expression:
+    """For models of counts. Logged values from which no counts can be recovered are made linear again."""
+    found = expression_of(table, name)
+    if found.values.data.min() < 0:
+        raise StrataError(f"{name} has negative values, as scaled data do; put its raw counts in X, a layer or raw.")
+    if found.are_counts:
+        return found
+    return Expression(found.values.expm1(), found.var, found.source, are_counts=True)
+
+
 def scale_rows(values: sparse.csr_array, factors: np.ndarray) -> sparse.csr_array:
     data = np.repeat(factors.astype(np.float32), np.diff(values.indptr))
     data *= values.data

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from napari_strata.gui.widgets.dock import Dock
 
-DOCKS = ("Section", "Rank", "Domains")
+DOCKS = ("Section", "Rank", "Domains", "Map cells")
 
 
 def view(section: AnnData | PathLike, *, block: bool = True) -> Viewer:

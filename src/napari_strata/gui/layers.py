@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from napari_strata import slots
 from napari_strata.gui.state import OpenSection
+from napari_strata.io.picture import Histology
 from napari_strata.render.colouring import Colouring
 
 if TYPE_CHECKING:
@@ -17,7 +19,9 @@ if TYPE_CHECKING:
 LayerData = tuple[Any, dict[str, Any], str]
 
 SECTION, ROLE, COLOURING = "strata_section", "strata_role", "strata_colouring"
-HISTOLOGY, SPOTS, EMBEDDING, GENE = "histology", "spots", "embedding", "gene"
+HISTOLOGY, SPOTS, EMBEDDING, GENE, CELLS = "histology", "spots", "embedding", "gene", "cells"
+PANEL = "panel"
+GAP = 1.08
 SPOT_OUTLINE = "#0072b2"
 
 
@@ -25,10 +29,8 @@ def layer_data(section: OpenSection) -> list[LayerData]:
     """The histology, and the spots as outlines that leave it visible."""
     layers: list[LayerData] = []
     if histology := section.picture.histology:
-        size = 1 / histology.scale
-        # napari places a pixel's centre, where the coordinates count from its corner.
-        placement = {"scale": (size, size), "translate": (size / 2, size / 2), "rgb": histology.pixels.ndim == 3}
-        layers.append((histology.pixels, _identity(section, HISTOLOGY) | placement, "image"))
+        pixels, options = _image(histology)
+        layers.append((pixels, _identity(section, HISTOLOGY) | options, "image"))
     look = {"face_color": "transparent", "border_color": SPOT_OUTLINE, "border_width": 0.1, "opacity": 0.45}
     spots = _identity(section, SPOTS) | {"size": section.picture.spot_diameter}
     layers.append((_placed(section.picture.xy)[0], spots | (look if histology else {"border_width": 0}), "points"))
@@ -54,15 +56,11 @@ def layers_of(viewer: ViewerModel, section: OpenSection) -> dict[str, Layer]:
 
 
 def overlay(viewer: ViewerModel, section: OpenSection, role: str) -> Layer:
-    """The section's spot layer for this role; a new one is hidden."""
-    points = _placed(slots.coordinates(section.data))[0]
+    """The section's layer of points for this role; a new one is hidden."""
     layer = layers_of(viewer, section).get(role)
-    if layer is not None and len(layer.data) != len(points):  # a script added or deleted points
-        viewer.layers.remove(layer)
-        layer = None
     if layer is None:
         look = {"size": section.picture.spot_diameter, "border_width": 0, "antialiasing": 0.5, "visible": False}
-        layer = viewer.add_points(points, **_identity(section, role), **look)
+        layer = viewer.add_points(_placed(slots.coordinates(section.data))[0], **_identity(section, role), **look)
         layer.editable = False
     return layer
 
@@ -72,15 +70,80 @@ def discard_if_unused(viewer: ViewerModel, layer: Layer) -> None:
         viewer.layers.remove(layer)
 
 
-def show_colouring(viewer: ViewerModel, section: OpenSection, role: str, colouring: Colouring) -> None:
-    """Colour the spots in the section's layer for this role, and hide its other overlays."""
-    layer = overlay(viewer, section, role)
-    layer.face_color = colouring.colours[_placed(slots.coordinates(section.data))[1]]
+def show_colouring(
+    viewer: ViewerModel, section: OpenSection, role: str, colouring: Colouring, xy: np.ndarray | None = None
+) -> None:
+    """Colour the spots, or smaller points at ``xy``, in the layer for this role, and hide the other overlays."""
+    end_comparison(viewer, section)
+    _paint(overlay(viewer, section, role), section, colouring, xy)
+    _show_only(viewer, section, {role})
+
+
+def compare(viewer: ViewerModel, section: OpenSection, colourings: Sequence[Colouring]) -> None:
+    """Copies of the section side by side in one scene, each with its histology, so that they pan and zoom together."""
+    end_comparison(viewer, section)
+    held = layers_of(viewer, section)
+    section.shown_before = {role for role, layer in held.items() if layer.visible}
+    low, high = section.picture.bounds
+    per_row = len(colourings) if len(colourings) < 4 else int(np.ceil(len(colourings) ** 0.5))
+    for number, colouring in enumerate(colourings):
+        shift = GAP * (high - low)[::-1] * divmod(number, per_row)
+        if histology := section.picture.histology:
+            pixels, options = _image(histology.cropped(low, high), shift)
+            viewer.add_image(pixels, **_identity(section, f"{PANEL} {number + 1} {HISTOLOGY}"), **options)
+        layer = overlay(viewer, section, f"{PANEL} {number + 1}")
+        layer.visible, layer.translate = True, shift
+        _paint(layer, section, colouring)
+    for role, layer in layers_of(viewer, section).items():
+        layer.visible = role.startswith(PANEL)
+    rows = -(-len(colourings) // per_row)
+    look_at(viewer, low, low + (high - low) * (1 + GAP * np.array([per_row - 1, rows - 1])))
+
+
+def end_comparison(viewer: ViewerModel, section: OpenSection) -> None:
+    if section.shown_before is None:
+        return
+    shown, section.shown_before = section.shown_before, None
+    for role, layer in layers_of(viewer, section).items():
+        if role.startswith(PANEL):
+            viewer.layers.remove(layer)
+        else:
+            layer.visible = role in shown
+    look_at(viewer, *section.picture.bounds)
+
+
+def look_at(viewer: ViewerModel, low: np.ndarray, high: np.ndarray) -> None:
+    """Fit the camera to a box between two (x, y) corners."""
+    camera = viewer.scene.camera
+    camera.center = (0, *(low + high)[::-1] / 2)
+    camera.zoom = 0.95 * min(np.array(viewer.canvas.size) / (high - low)[::-1])
+
+
+def _paint(layer: Layer, section: OpenSection, colouring: Colouring, xy: np.ndarray | None = None) -> None:
+    points, placed = _placed(slots.coordinates(section.data) if xy is None else xy)
+    if not np.array_equal(layer.data, points):
+        layer.visible = True  # napari leaves a hidden layer's extent stale
+        layer.data = points
+        layer.selected_data = set()
+        layer.size = section.picture.spot_diameter * (1 if xy is None else 0.7)
+        layer.border_width = 0
+    if len(points):
+        layer.face_color = colouring.colours[placed]
     layer.name = colouring.title
     layer.metadata[COLOURING] = colouring
-    for other_role, other in layers_of(viewer, section).items():
-        if other_role != HISTOLOGY and other.visible != (other_role == role):
-            other.visible = other_role == role
+
+
+def _show_only(viewer: ViewerModel, section: OpenSection, roles: set[str]) -> None:
+    for role, layer in layers_of(viewer, section).items():
+        if role != HISTOLOGY and layer.visible != (role in roles):
+            layer.visible = role in roles
+
+
+def _image(histology: Histology, shift: np.ndarray | float = 0) -> tuple[np.ndarray, dict[str, Any]]:
+    size = 1 / histology.scale
+    # napari places a pixel's centre, where the coordinates count from its corner.
+    corner = np.array(histology.corner[::-1]) + size / 2 + shift
+    return histology.pixels, {"scale": (size, size), "translate": tuple(corner), "rgb": histology.pixels.ndim == 3}
 
 
 def _identity(section: OpenSection, role: str) -> dict[str, Any]:

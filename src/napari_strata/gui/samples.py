@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+import napari_strata as strata
 from napari_strata.datasets.public import MOUSE_BRAIN, fetch_mouse_brain
 from napari_strata.datasets.tissue import Tissue
 from napari_strata.errors import StrataError
@@ -13,20 +13,17 @@ from napari_strata.gui.reader import open_path
 from napari_strata.gui.state import OpenSection
 from napari_strata.io.picture import picture_from
 
-if TYPE_CHECKING:
-    from anndata import AnnData
-
 SPOTS = 3000
 
 
 def simulated_section() -> OpenSection:
-    def load() -> AnnData:
-        from napari_strata.datasets.simulate import simulate_section
-
-        return simulate_section(n_spots=SPOTS)
-
     tissue = Tissue(SPOTS)
-    return OpenSection("simulated", picture_from(tissue.xy, tissue.libraries(seed=0)), load)
+    return OpenSection(
+        "simulated",
+        picture_from(tissue.xy, tissue.libraries(seed=0)),
+        lambda: strata.simulate_section(n_spots=SPOTS),
+        lambda: strata.simulate_reference(),
+    )
 
 
 def simulated() -> list[LayerData]:

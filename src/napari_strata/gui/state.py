@@ -27,9 +27,13 @@ class OpenSection:
 
     changed = Signal()
 
-    def __init__(self, name: str, picture: Picture, load: Callable[[], AnnData]) -> None:
+    def __init__(
+        self, name: str, picture: Picture, load: Callable[[], AnnData], reference: Callable[[], AnnData] | None = None
+    ) -> None:
         self.name = name
         self.picture = picture
+        self.reference = reference  # makes the cells that come with a sample
+        self.shown_before: set[str] | None = None  # the roles that a comparison has hidden
         self._load = load
         self._loading = Lock()
         self._data: AnnData | None = None

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from uuid import uuid4
+from tempfile import TemporaryDirectory
 
 from napari_strata.errors import StrataError
 from napari_strata.progress import Cancelled
@@ -37,15 +37,23 @@ def reading(path: Path, kind: str) -> Iterator[None]:
 def writing(path: PathLike) -> Iterator[Path]:
     """A temporary path that replaces ``path`` once the block has written it whole."""
     target = Path(path).expanduser()
-    partial = target.with_name(f".{uuid4().hex}{target.suffix}")
+    with writing_folder(target.parent, named=target) as scratch:
+        yield scratch / target.name
+
+
+@contextmanager
+def writing_folder(path: PathLike, named: Path | None = None) -> Iterator[Path]:
+    """A temporary folder whose files move into ``path`` once the block has written them all."""
+    target = Path(path).expanduser()
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        yield partial
-        with partial.open("rb+") as written:
-            os.fsync(written.fileno())
-        partial.replace(target)
+        with TemporaryDirectory(prefix=".", dir=target if target.is_dir() else target.parent) as scratch:
+            yield Path(scratch)
+            target.mkdir(exist_ok=True)
+            for file in Path(scratch).iterdir():
+                with file.open("rb+") as written:
+                    os.fsync(written.fileno())
+                file.replace(target / file.name)
     except OSError as error:
-        raise StrataError(f"{target} cannot be written ({error.strerror or error}); choose another place.") from error
-    finally:
-        if partial.exists():
-            partial.unlink()
+        cause = error.strerror or " ".join(str(error).split())
+        raise StrataError(f"{named or target} cannot be written ({cause}); choose another place.") from error

@@ -20,6 +20,12 @@ if TYPE_CHECKING:
 GENES = "Gene Expression"
 
 
+def find_matrix(folder: Path) -> Path | None:
+    """The folder's count matrix: filtered before raw, and HDF5 before Matrix Market."""
+    patterns = [f"*{kind}_feature_bc_matrix{form}" for kind in ("filtered", "raw") for form in (".h5", "/*matrix.mtx*")]
+    return next((file for pattern in [*patterns, "*matrix.mtx*"] for file in sorted(folder.glob(pattern))), None)
+
+
 def read_matrix(path: Path) -> AnnData:
     """Counts of genes, from an ``.h5`` file or a ``matrix.mtx`` with its two lists beside it."""
     from anndata import AnnData

@@ -18,11 +18,16 @@ if TYPE_CHECKING:
 class Histology:
     pixels: np.ndarray
     scale: float  # pixels for each unit of the coordinates
+    corner: tuple[float, float] = (0, 0)
 
     def pixel_under(self, xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each position's (row, column), and whether it lies in the picture."""
         at = np.floor(np.nan_to_num(xy[:, ::-1] * self.scale, nan=-1)).astype(np.int64)
         return at, ((at >= 0) & (at < self.pixels.shape[:2])).all(axis=1)
+
+    def cropped(self, low: np.ndarray, high: np.ndarray) -> Histology:
+        (left, top), (right, bottom) = (np.array([low, high]) * self.scale).clip(0).astype(int)
+        return Histology(self.pixels[top:bottom, left:right], self.scale, (left / self.scale, top / self.scale))
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,11 @@ class Picture:
     xy: np.ndarray
     spot_diameter: float
     histology: Histology | None
+
+    @property
+    def bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        """Two (x, y) corners around the spots."""
+        return np.nanmin(self.xy, axis=0) - 2 * self.spot_diameter, np.nanmax(self.xy, axis=0) + 2 * self.spot_diameter
 
 
 def picture_of(section: AnnData) -> Picture:

@@ -14,7 +14,7 @@ from napari_strata import slots
 from napari_strata.errors import StrataError
 from napari_strata.io.barcodes import Barcodes
 from napari_strata.io.files import reading
-from napari_strata.io.matrices import read_matrix
+from napari_strata.io.matrices import find_matrix, read_matrix
 from napari_strata.io.picture import Picture, picture_from
 from napari_strata.io.tables import as_numbers, read_table, read_text
 
@@ -23,9 +23,6 @@ if TYPE_CHECKING:
 
 POSITION_COLUMNS = ("barcode", "in_tissue", *slots.GRID, "pxl_row_in_fullres", "pxl_col_in_fullres")
 XY = ["pxl_col_in_fullres", "pxl_row_in_fullres"]
-MATRICES = [f"{kind}_feature_bc_matrix{form}" for kind in ("filtered", "raw") for form in (".h5", "/matrix.mtx*")] + [
-    "matrix.mtx*"
-]
 
 
 def claims(path: Path) -> bool:
@@ -41,8 +38,7 @@ def read(path: Path) -> AnnData:
     from anndata import AnnData
 
     positions, libraries = _spatial(path)
-    outs = _outs(path)
-    matrix = next((file for pattern in MATRICES for file in sorted(outs.glob(pattern))), None)
+    matrix = find_matrix(_outs(path))
     if matrix is None:
         section = AnnData(obs=pd.DataFrame(index=positions.index))
     else:

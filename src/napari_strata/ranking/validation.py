@@ -20,10 +20,7 @@ TOP = 5
 
 def annotation_codes(section: AnnData, column: str) -> np.ndarray:
     """Each spot's label as a number, and -1 where it has none."""
-    if column not in section.obs:
-        known = ", ".join(slots.label_columns(section)) or "none"
-        raise StrataError(f"The section has no column {column!r}; its columns of labels are: {known}.")
-    codes, labels = pd.factorize(section.obs[column])
+    codes, labels = pd.factorize(slots.column(section.obs, column))
     if not 2 <= len(labels) <= slots.MOST_LABELS:
         raise StrataError(f"obs[{column!r}] has {len(labels)} labels; choose a column with 2 to {slots.MOST_LABELS}.")
     return np.asarray(codes)

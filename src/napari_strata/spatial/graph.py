@@ -30,7 +30,7 @@ def spatial_graph(xy: np.ndarray, *, radius: float | None = None, n_neighbors: i
         require_at_least("n_neighbors", n_neighbors, 1)
         pairs = _nearest_pairs(tree, n_neighbors)
     else:
-        radius = _lattice_radius(tree) if radius is None else radius
+        radius = lattice_radius(tree) if radius is None else radius
         pairs = _nearest_pairs(tree, SCATTERED_NEIGHBOURS) if radius is None else _pairs_within(tree, radius)
     graph = sparse.csr_array((np.ones(len(pairs), np.float32), tuple(pairs.T)), shape=(len(xy), len(xy)))
     return graph if n_neighbors is not None else graph.maximum(graph.T)
@@ -48,7 +48,7 @@ def _sample(tree: KDTree) -> np.ndarray:
     return np.asarray(tree.data[:: tree.n // 5000 + 1])
 
 
-def _lattice_radius(tree: KDTree) -> float | None:
+def lattice_radius(tree: KDTree) -> float | None:
     """A distance between the first ring of neighbours and the second, where the spots lie on a lattice."""
     if tree.n < 8:
         return None

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from scipy import sparse
+from scipy.spatial import KDTree
 
 from napari_strata import slots
-from napari_strata.spatial.graph import row_standardised, spatial_graph
+from napari_strata.spatial.graph import lattice_radius, row_standardised, spatial_graph
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -40,6 +41,11 @@ class Layout:
         """``average @ values`` is the mean over each spot's neighbours; a spot with none keeps its own value."""
         alone = sparse.diags_array((np.diff(self.graph.indptr) == 0).astype(np.float32))
         return row_standardised(sparse.csr_array(self.graph + alone)).astype(np.float32)
+
+    @cached_property
+    def is_lattice(self) -> bool:
+        """Spots on a lattice hold several cells; scattered ones are taken for single cells."""
+        return lattice_radius(KDTree(self.xy)) is not None
 
     @cached_property
     def edges(self) -> np.ndarray:

@@ -7,8 +7,19 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from magicgui.widgets import Container, create_widget
-from qtpy.QtCore import QSignalBlocker, Qt, QTimer
-from qtpy.QtWidgets import QComboBox, QFileDialog, QHBoxLayout, QLabel, QPushButton, QSizePolicy, QVBoxLayout, QWidget
+from qtpy.QtCore import QSignalBlocker, QStringListModel, Qt, QTimer
+from qtpy.QtWidgets import (
+    QComboBox,
+    QCompleter,
+    QFileDialog,
+    QHBoxLayout,
+    QLabel,
+    QLineEdit,
+    QPushButton,
+    QSizePolicy,
+    QVBoxLayout,
+    QWidget,
+)
 from superqt import QCollapsible
 
 TABLES = "Tables (*.csv *.tsv *.txt *.gz *.xlsx *.parquet);;All files (*)"
@@ -88,6 +99,26 @@ class Choice(QComboBox):
             self.clear()
             self.addItems(options)
             self.setCurrentText(chosen)
+
+
+class Search(QLineEdit):
+    """Offers the options that contain what is typed, and calls ``chosen`` with one that is picked or entered."""
+
+    def __init__(self, name: str, tooltip: str, chosen: Callable[[str], object]) -> None:
+        super().__init__()
+        self.setObjectName(name)
+        self.setToolTip(plain_tooltip(tooltip))
+        self.setPlaceholderText("Type to search")
+        self._options = QStringListModel(self)
+        completer = QCompleter(self._options, self)
+        completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
+        completer.setFilterMode(Qt.MatchFlag.MatchContains)
+        self.setCompleter(completer)
+        completer.activated.connect(chosen)
+        self.returnPressed.connect(lambda: completer.popup().isVisible() or chosen(self.text().strip()))
+
+    def offer(self, options: Sequence[str]) -> None:
+        self._options.setStringList(sorted(options, key=len))  # so that an exact match comes first
 
 
 class Settings(QCollapsible):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import numpy as np
 import pandas as pd
 from qtpy.QtCore import QEvent, QSize
 from qtpy.QtWidgets import QFrame, QProgressBar, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
@@ -36,6 +37,7 @@ class Dock(QWidget):
         self._sections: list[OpenSection] = []
         self._jobs: list[Job] = []
         self._main_job: Job | None = None
+        self._view_job: Job | None = None
         self.starters: list[QWidget] = []  # the other controls that start the main job
 
         self._chooser = Choice("section", "The open section that this dock works on.")
@@ -97,9 +99,18 @@ class Dock(QWidget):
         job.start()
         return job
 
+    def view(self, work: Callable[[], T], done: Callable[[T], object]) -> None:
+        """Prepare something to look at. Whatever is asked for next overtakes it."""
+        self._drop_view()
+        self._view_job = self.launch(work, done)
+
+    def _drop_view(self) -> None:
+        if self._view_job is not None:
+            self._view_job.cancel()
+
     def start(self, work: Callable[[], T], done: Callable[[T], object], prepare: Prepare = None) -> Job:
         """Run the dock's main job, with progress and Cancel."""
-        self.cancel()
+        self.cancel()  # a job that starts the next one from its result is over
         job = self._main_job = self.launch(work, done, prepare)
         job.progressed.connect(self._on_progress)
         job.finished.connect(self._on_finished)
@@ -142,9 +153,10 @@ class Dock(QWidget):
             self._main_job.cancel()
             self.say("Cancelled.")
 
-    def show_colouring(self, role: str, colouring: Colouring) -> None:
+    def show_colouring(self, role: str, colouring: Colouring, xy: np.ndarray | None = None) -> None:
+        self._drop_view()
         if self.section is not None:
-            layers.show_colouring(self.viewer, self.section, role, colouring)
+            layers.show_colouring(self.viewer, self.section, role, colouring, xy)
 
     def show_gene(self, gene: str) -> None:
         """At once, unless the section's expression has yet to be indexed."""
@@ -153,7 +165,7 @@ class Dock(QWidget):
         if section.has_gene_index:
             self.show_colouring(layers.GENE, number_colouring(gene, section.genes[gene]))
         else:
-            self.launch(lambda: section.genes, lambda _: self.show_gene(gene))
+            self.view(lambda: section.genes, lambda _: self.show_gene(gene))
 
     def export(self, table: pd.DataFrame, name: str) -> None:
         if path := save_path(self, f"{name}.csv", "CSV (*.csv)"):

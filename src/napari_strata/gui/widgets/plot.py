@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import numpy as np
 import pyqtgraph as pg
 
 from napari_strata.gui.widgets.controls import plain_tooltip
 
+DOT = 3
 INK = "#8a8f98"  # legible on the light and the dark theme
 
 
@@ -24,3 +26,13 @@ class Plot(pg.PlotWidget):
             axis.enableAutoSIPrefix(False)
             axis.setLabel(caption, color=INK)
             axis.setVisible(bool(caption))
+
+    def scatter(self, xy: np.ndarray, colours: np.ndarray) -> None:
+        """Points in RGBA colours. They are drawn as one image, which is far quicker than a symbol for each."""
+        low, extent = xy.min(axis=0), np.maximum(np.ptp(xy, axis=0), 1e-9)
+        size = np.array([max(self.width(), 300), max(self.height(), 140)])
+        columns, rows = ((xy - low) / extent * (size - DOT)).astype(int).T
+        pixels = np.zeros((*size, 4), np.uint8)
+        dot = np.indices((DOT, DOT)).reshape(2, -1)
+        pixels[columns[:, None] + dot[0], rows[:, None] + dot[1]] = (colours * 255)[:, None]
+        self.addItem(pg.ImageItem(pixels, axisOrder="col-major", levels=(0, 255), rect=(*low, *extent)))

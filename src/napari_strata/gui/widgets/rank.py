@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from anndata import AnnData
     from napari.viewer import ViewerModel
 
-    from napari_strata.gui.jobs import Job
 
 NO_ANNOTATION = "(none)"
 COLUMNS = {
@@ -35,7 +34,7 @@ COLUMNS = {
     "moran": ("Moran", "Moran's I after message passing: how smooth the embedding is on the tissue."),
     "fidelity": (
         "Fidelity",
-        "How well its clusters agree with regions in the data. Blur and made-up patterns lose here.",
+        "How well its clusters agree with regions in the data. Blur loses here.",
     ),
     "ari": ("ARI", "How well k-means on the embedding agrees with the annotation: 0 is chance, 1 is perfect."),
     "ari_passed": ("ARI after", "The same after message passing."),
@@ -61,7 +60,6 @@ class RankDock(Dock):
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__(napari_viewer, "Rank", "Score every embedding and show the best. With none, sample some.")
         self._rows: dict[str, dict[str, Any]] = {}
-        self._overlay_job: Job | None = None
         self._known_labels: list[str] = []
         self._refill = timer(self, 150, self._show_rows)
 
@@ -80,12 +78,12 @@ class RankDock(Dock):
         cluster = button("Add k-means layer", "cluster", "Cluster the selected embedding.", self._cluster)
         keep = button("Keep passed", "keep", "Store the selected embedding after message passing in obsm.", self._keep)
         export = button("Export…", "export", "Save the table as CSV.", lambda: self.export(self.table.frame, "ranking"))
-        sample = button("Sample", "sample", "Add candidates from the counts; rank.", lambda: self.run(sample=True))
+        sample = button("Sample", "sample", "Add candidates from the counts.", lambda: self.run(sample=True))
         self.starters += [cluster, keep, sample]
         self._actions = row(self.n_clusters, cluster, keep, export)
         self.settings = Settings(**SETTINGS)
         self.finish_building(
-            adding_buttons(self), row(row("Check against", self.annotation), sample), self.table, self.verdict, self.passed,
+            adding_buttons(self), row("Check against", self.annotation, sample), self.table, self.verdict, self.passed,
             self._actions, self.settings, stretching=self.table,
         )  # fmt: skip
 
@@ -182,8 +180,6 @@ class RankDock(Dock):
             self.say("No embedding could be ranked; the table gives the reasons.", error=True)
 
     def _overlay(self, key: str | None) -> None:
-        if self._overlay_job is not None:
-            self._overlay_job.cancel()
         if self.section is None or key not in self.section.data.obsm:
             return
         data, passed = self.section.data, self.passed.isChecked()
@@ -192,7 +188,7 @@ class RankDock(Dock):
             return embedding_colouring(_title(str(key), passed), _as_shown(data, str(key), passed))
 
         if passed:
-            self._overlay_job = self.launch(colouring, lambda made: self.show_colouring(EMBEDDING, made))
+            self.view(colouring, lambda made: self.show_colouring(EMBEDDING, made))
         else:
             self.show_colouring(EMBEDDING, colouring())
 

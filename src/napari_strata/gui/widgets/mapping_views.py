@@ -1,0 +1,137 @@
+"""The ways to look at a finished mapping."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from qtpy.QtWidgets import QFileDialog, QVBoxLayout, QWidget
+
+from napari_strata import slots
+from napari_strata.gui import layers
+from napari_strata.gui.widgets.controls import Choice, Search, button, label, row
+from napari_strata.gui.widgets.dock import Dock
+from napari_strata.gui.widgets.plot import Plot
+from napari_strata.pca import principal_components
+from napari_strata.render.colouring import Colouring, column_colouring, label_colouring, number_colouring
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+    from napari_strata.mapping.result import Mapping
+
+PLOTTED = 1500
+
+
+class MappingViews(QWidget):
+    def __init__(self, dock: Dock) -> None:
+        super().__init__()
+        self._dock = dock
+        self.verdict = label("verdict")
+        self.type = Choice("type", "Show where cells of this type are likely to come from.")
+        self.type.textActivated.connect(self._show_density)
+        self.gene = Search(
+            "gene", "Any gene of the reference. If it was measured too, both are shown.", self._show_gene
+        )
+        self.latent = Plot("latent", "The joint latent space: cells in their types' colours, spots in grey.")
+        self._labelled = [
+            button("Spot types", "show_labels", "Show each spot's likeliest type.", self._show_labels),
+            row("Density of", self.type),
+        ]
+        cells = button("Placed cells", "show_cells", "Show the cells where they were placed.", self._show_cells)
+        export = button("Export…", "export", "Save the tables and the mapping in a folder.", self._export)
+        dock.starters.append(export)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        for part in (
+            self.verdict,
+            row(cells, self._labelled[0], export),
+            self._labelled[1],
+            row("Impute", self.gene),
+            self.latent,
+        ):
+            layout.addWidget(part)
+
+    def show_mapping(self, mapping: Mapping, cells: AnnData, labels: str | None) -> None:
+        self.mapping, self._cells, self._labels = mapping, cells, labels
+        self._imputed: list[str] = []
+        if labels is None:
+            self._colouring = number_colouring("cell confidence", mapping.positions["confidence"].to_numpy(), (0, 1))
+        else:
+            self._colouring = label_colouring(
+                f"cells by {labels}", cells.obs[labels].astype("category").cat.remove_unused_categories()
+            )
+        self.verdict.setText(mapping.summary)
+        self.verdict.setStyleSheet("" if mapping.reliable else "color: #e5533d; font-weight: bold")
+        self.type.offer(list(self._colouring.key or ()))
+        self.gene.offer(list(map(str, mapping.genes)))
+        for control in self._labelled:
+            control.setEnabled(labels is not None)
+        self.show()
+        self._show_cells()
+        self._dock.launch(self._latent_map, self._plot_latent)
+
+    def _show_cells(self) -> None:
+        self._dock.show_colouring(layers.CELLS, self._colouring, self.mapping.positions[["x", "y"]].to_numpy())
+
+    def _show_labels(self) -> None:
+        assert self._dock.section is not None
+        self._dock.show_colouring(slots.LABEL, column_colouring(self._dock.section.data, slots.LABEL))
+
+    def _show_density(self, cell_type: str) -> None:
+        names = self._cells.obs_names[self._cells.obs[self._labels].astype(str) == cell_type]
+        self._dock.view(
+            lambda: number_colouring(f"{cell_type} density", self.mapping.probability_map(names).to_numpy()),
+            lambda colouring: self._dock.show_colouring("density", colouring),
+        )
+
+    def _show_gene(self, gene: str) -> None:
+        section = self._dock.section
+        assert section is not None
+
+        def work() -> list[Colouring]:
+            from napari_strata.mapping.genes import find_genes
+
+            found = [number_colouring(f"{gene} (imputed)", self.mapping.impute([gene]).iloc[:, 0].to_numpy())]
+            if (at := find_genes(pd.DataFrame(index=[gene]), section.genes.var)[0]) >= 0:
+                found.append(number_colouring(f"{gene} (measured)", section.genes[section.genes.var.index[at]]))
+            return found
+
+        def done(colourings: list[Colouring]) -> None:
+            self._imputed += [] if gene in self._imputed else [gene]
+            if len(colourings) == 1:
+                self._dock.show_colouring(layers.GENE, colourings[0])
+                self._dock.say(f"{gene} is imputed; the section did not measure it.")
+            else:
+                layers.compare(self._dock.viewer, section, colourings)
+                self._dock.say(f"{gene}: imputed on the left, measured on the right.")
+
+        self._dock.view(work, done)
+
+    def _latent_map(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        rng, spots = np.random.default_rng(0), self.mapping.spot_latent
+        spots = rng.permutation(spots[np.isfinite(spots).all(axis=1)])[:PLOTTED]
+        cells = rng.permutation(len(self.mapping.cell_latent))[:PLOTTED]
+        flat = principal_components(np.vstack([spots, self.mapping.cell_latent[cells]]), 2)
+        return flat[: len(spots)], flat[len(spots) :], self._colouring.colours[cells]
+
+    def _plot_latent(self, found: tuple[np.ndarray, np.ndarray, np.ndarray]) -> None:
+        spots, cells, colours = found
+        self.latent.clear()
+        self.latent.scatter(
+            np.vstack([spots, cells]), np.vstack([np.tile([0.6, 0.6, 0.6, 0.5], (len(spots), 1)), colours])
+        )
+
+    def _export(self) -> None:
+        def work(data: AnnData) -> None:
+            from napari_strata.mapping.export import export_mapping
+
+            export_mapping(self.mapping, data, folder, self._labels, self._imputed)
+
+        if parent := QFileDialog.getExistingDirectory(self, "Where to make the folder of results"):
+            folder, copy = Path(parent) / "mapping", 1
+            while folder.exists():
+                folder = Path(parent) / f"mapping_{(copy := copy + 1)}"
+            self._dock.edit(work, lambda _: self._dock.say(f"Wrote {folder}."))

@@ -1,0 +1,1 @@
+"""Maps scRNA-seq cells onto a section through a chain of latent spaces."""

@@ -1,0 +1,107 @@
+"""Which genes the mapping uses, and how the reference's names meet the section's."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from napari_strata.embeddings.expression import Expression, scale_rows
+from napari_strata.errors import StrataError
+
+FEWEST_SHARED = 10
+NAME_COLUMN = re.compile(
+    r"(gene|feature|ensembl)?[ _.]?(gene)?[ _.]?(id|name|symbol)s?|gene|ensembl|accession", re.IGNORECASE
+)
+MITOCHONDRIAL_OR_RIBOSOMAL = r"MT-.+|M?RP[LS]\d+[A-Z]?\d?|RPLP\d|RPSA"
+FLAT_DETECTED, FLAT_VARIATION = 0.98, 0.3
+
+
+def spelling(names: Iterable[object]) -> pd.Index:
+    """Names in upper case with ``-`` for ``.``, and Ensembl ids without their version."""
+    text = pd.Index(list(map(str, names)), dtype=object).str.strip().str.upper()
+    return text.str.replace(r"^(ENS[A-Z]*\d+)\.\d+$", r"\1", regex=True).str.replace(".", "-")
+
+
+def aliases(var: pd.DataFrame) -> list[pd.Index]:
+    """Each gene's name, then its ids and symbols from ``var``."""
+    return [spelling(var.index), *(spelling(var[name]) for name in var if NAME_COLUMN.fullmatch(str(name)))]
+
+
+def find_genes(wanted: pd.DataFrame, var: pd.DataFrame) -> np.ndarray:
+    """For each row of ``wanted``, the position of the same gene in ``var``, or -1."""
+    found = np.full(len(wanted), -1)
+    pairs = [(wanted.index, var.index), *((ours, theirs) for ours in aliases(wanted) for theirs in aliases(var))]
+    for ours, theirs in pairs:
+        usable = np.flatnonzero(~theirs.duplicated() & ~theirs.isin(["", "NAN", "NONE", "<NA>"]))
+        found = np.where(found < 0, np.append(usable, -1)[theirs[usable].get_indexer(ours)], found)
+    return found
+
+
+def overlap(cells: pd.DataFrame, section: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """The positions of the shared genes in the two ``var`` tables."""
+    in_cells, in_section = np.unique(find_genes(section, cells), return_index=True)
+    in_cells, in_section = in_cells[in_cells >= 0], in_section[in_cells >= 0]
+    if len(in_cells) < FEWEST_SHARED:
+        raise StrataError(
+            f"The reference and the section share {len(in_cells)} genes, and {FEWEST_SHARED} are needed (the reference "
+            f"has {', '.join(map(str, cells.index[:3]))}; the section {', '.join(map(str, section.index[:3]))}); "
+            "check that both are of one species and name their genes alike."
+        )
+    return in_cells, in_section
+
+
+@dataclass(frozen=True)
+class GeneChoice:
+    variable: np.ndarray  # positions in the reference, the shared genes among them
+    shared_in_cells: np.ndarray
+    shared_in_section: np.ndarray
+    housekeeping: np.ndarray
+
+
+def choose_genes(
+    cells: Expression, spots: Expression, n_variable: int, n_shared: int, housekeeping: Iterable[str] | None
+) -> GeneChoice:
+    in_cells, in_section = overlap(cells.var, spots.var)
+    of_cells, of_spots = _moments(cells), _moments(spots).iloc[in_section]
+    if housekeeping is None:
+        named = np.any([names.str.fullmatch(MITOCHONDRIAL_OR_RIBOSOMAL) for names in aliases(cells.var)], axis=0)
+        flat = (of_cells["detected"] >= FLAT_DETECTED) & (of_cells["variation"] < FLAT_VARIATION)
+        removed = named | (flat & (of_cells["mean"] >= of_cells["mean"].quantile(0.99))).to_numpy()
+    else:
+        listed = pd.DataFrame(index=[housekeeping] if isinstance(housekeeping, str) else list(housekeeping))
+        removed = np.isin(np.arange(len(cells.var)), find_genes(listed, cells.var))
+    usable = ~removed & (of_cells["variance"] > 0).to_numpy()
+
+    kept = usable[in_cells] & (of_spots["variance"] > 0).to_numpy()
+    if kept.sum() < FEWEST_SHARED:
+        raise StrataError(
+            f"Only {kept.sum()} of the {len(kept)} shared genes are expressed on both sides and not housekeeping, and "
+            f"{FEWEST_SHARED} are needed; choose a reference of the same tissue, or give housekeeping=[]."
+        )
+    merit = np.sqrt(of_cells["excess"].to_numpy()[in_cells] * of_spots["excess"].to_numpy())
+    best = np.sort(np.flatnonzero(kept)[np.argsort(-merit[kept], kind="stable")[:n_shared]])
+    variable = of_cells["variance"][usable].nlargest(n_variable).index
+    return GeneChoice(np.union1d(variable, in_cells[best]), in_cells[best], in_section[best], np.flatnonzero(removed))
+
+
+def _moments(expression: Expression) -> pd.DataFrame:
+    """Of log-normalised values. ``excess`` is a gene's variance times how far its counts exceed Poisson's."""
+    sample = expression.of_rows(np.arange(0, expression.values.shape[0], expression.values.shape[0] // 20_000 + 1))
+    logs, depth = sample.normalised(), sample.depth
+    linear = scale_rows(sample.values, np.median(depth[depth > 0]) / np.maximum(depth, 1e-9))
+    mean, linear_mean = logs.mean(axis=0), np.maximum(linear.mean(axis=0), 1e-12)
+    variance = np.maximum(logs.power(2).mean(axis=0) - mean**2, 0)
+    dispersion = np.maximum(linear.power(2).mean(axis=0) / linear_mean - linear_mean, 0)
+    return pd.DataFrame(
+        {
+            "mean": mean,
+            "variance": np.where(variance > 1e-6 * mean**2, variance, 0),
+            "detected": np.bincount(logs.indices, minlength=logs.shape[1]) / logs.shape[0],
+            "variation": np.sqrt(dispersion / linear_mean),
+            "excess": variance * np.log1p(dispersion),
+        }
+    )

@@ -1,0 +1,171 @@
+"""Runs the chain."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from napari_strata import slots
+from napari_strata.embeddings.expression import Expression, counts_of
+from napari_strata.errors import StrataError, require_at_least
+from napari_strata.mapping import chain, trust
+from napari_strata.mapping.features import Platform, centred_within
+from napari_strata.mapping.genes import FEWEST_SHARED, choose_genes
+from napari_strata.mapping.placement import Regions
+from napari_strata.mapping.result import Mapping, Spots
+from napari_strata.mapping.transfer import Transfer
+from napari_strata.nn.networks import Encoder
+from napari_strata.nn.training import Trainer
+from napari_strata.parallel import serial_blas
+from napari_strata.pca import principal_components
+from napari_strata.progress import report
+from napari_strata.spatial.layout import Layout
+from napari_strata.spatial.smoothing import smoothing_time
+
+if TYPE_CHECKING:
+    import torch
+    from anndata import AnnData
+
+TRAINING_ROWS = 12_000
+FEWEST_ROWS = 20
+MOST_HELD_OUT = 50
+
+
+@serial_blas
+def map_cells(
+    cells: AnnData,
+    section: AnnData,
+    *,
+    n_variable_genes: int = 2000,
+    n_shared_genes: int = 500,
+    housekeeping: Iterable[str] | None = None,
+    batch_key: str | None = None,
+    seed: int = 0,
+    device: str | torch.device | None = None,
+) -> Mapping:
+    """Map a scRNA-seq reference onto a section. Neither is changed: see `Mapping.write_into`.
+
+    Parameters
+    ----------
+    n_variable_genes, n_shared_genes
+        How many of the cells' genes shape the latent space, and at most how many link it to the section.
+    housekeeping
+        Genes to leave out of both. By default: mitochondrial and ribosomal genes, and the highest 1% where
+        they are also seen in 98% of the cells with a coefficient of variation under 0.3.
+    batch_key
+        A column of ``cells.obs`` whose differences are technical.
+    device
+        Any torch device; by default CUDA where there is one.
+    """
+    require_at_least("n_variable_genes", n_variable_genes, 1)
+    require_at_least("n_shared_genes", n_shared_genes, FEWEST_SHARED)
+    trainer = Trainer(seed, device)
+    report("Choosing genes")
+    batch = _batches(cells, batch_key)
+    layout = Layout.of(section)
+    reference, measured = counts_of(cells, "The reference"), counts_of(section, "The section").of_rows(layout.rows)
+    genes = choose_genes(reference, measured, n_variable_genes, n_shared_genes, housekeeping)
+    cell_counts, spot_counts = reference.values[:, genes.shared_in_cells], measured.values[:, genes.shared_in_section]
+    cell_rows, spot_rows = (
+        _training_rows(cell_counts, "reference", trainer),
+        _training_rows(spot_counts, "section", trainer),
+    )
+    training_batch = None if batch is None else batch[cell_rows]
+    trained_on = reference.of_rows(cell_rows)
+    is_shared = np.isin(genes.variable, genes.shared_in_cells)
+    fixed = chain.reference_space(trained_on.values[:, genes.variable].toarray(), is_shared, training_batch, trainer)
+    sample = _Sample(
+        cell_counts[cell_rows].toarray(), spot_counts[spot_rows].toarray(), fixed, training_batch, layout.is_lattice
+    )
+
+    check = _self_check(sample, trained_on, genes.shared_in_cells, trainer)
+    encoder, cell_platform, spot_platform = sample.align(trainer, "Step")
+    cell_features = centred_within(cell_platform.features(cell_counts), batch)
+    spot_features = spot_platform.features(spot_counts)
+    cell_latent, spot_latent = encoder.on(cell_features), encoder.on(spot_features)
+    time = smoothing_time(layout, principal_components(spot_latent, 10))
+    spatial = chain.spatial_space(encoder, spot_features, spot_latent, layout, time, trainer)
+    regions = Regions.learn(spatial, spot_latent, layout, time, trainer)
+
+    report("Placing the cells")
+    own = principal_components(spot_features, 30)
+    cell_features, spot_features = cell_features[cell_rows], spot_features[spot_rows]
+    cell_presence = trust.Presence.of(cell_latent[cell_rows], cell_features, spot_features, trust.ABSENT_CELL, seed)
+    spot_presence = trust.Presence.of(own[spot_rows], spot_features, cell_features, trust.ABSENT_SPOT, seed)(own)
+    spots = Spots(
+        section.obs_names.to_numpy(str), layout.rows, layout.xy, spot_counts, spot_latent, own,
+        spot_presence * (spot_counts.sum(axis=1) > 0), layout.is_lattice,
+    )  # fmt: skip
+    settings = {
+        "n_variable_genes": n_variable_genes, "n_shared_genes": n_shared_genes, "batch_key": batch_key or "",
+        "seed": seed, "housekeeping": reference.var.index[genes.housekeeping].to_numpy(str),
+    }  # fmt: skip
+    return Mapping(
+        reference, cells.obs.copy(), genes.shared_in_cells, cell_platform, encoder, cell_latent, cell_presence, spots,
+        regions, check, trust.mixing(cell_latent[cell_rows], spot_latent[spot_rows], trainer.rng), settings,
+    )  # fmt: skip
+
+
+@dataclass(frozen=True)
+class _Sample:
+    """The training rows' counts of the shared genes, and the cells' vectors from step 1."""
+
+    cells: np.ndarray
+    spots: np.ndarray
+    fixed: np.ndarray
+    batch: np.ndarray | None
+    mixed: bool
+
+    def align(self, trainer: Trainer, stage: str) -> tuple[Encoder, Platform, Platform]:
+        """Steps 2 and 3."""
+        of_cells, of_spots = Platform.of(self.cells), Platform.of(self.spots)
+        features = centred_within(of_cells.features(self.cells), self.batch)
+        shared = chain.shared_space(
+            self.cells, features, self.fixed, self.spots.sum(axis=1), self.mixed, trainer, stage
+        )
+        return (
+            chain.aligned_space(*shared, features, of_spots.features(self.spots), self.spots, trainer, stage),
+            of_cells,
+            of_spots,
+        )
+
+
+def _self_check(sample: _Sample, cells: Expression, shared: np.ndarray, trainer: Trainer) -> pd.DataFrame:
+    """Steps 2 and 3 without a fifth of the shared genes, which are then imputed and compared with the section."""
+    held_out = np.sort(trainer.rng.permutation(len(shared))[: min(len(shared) // 5, MOST_HELD_OUT)])
+    rest = replace(
+        sample, cells=np.delete(sample.cells, held_out, axis=1), spots=np.delete(sample.spots, held_out, axis=1)
+    )
+    encoder, of_cells, of_spots = rest.align(trainer, "Self-check, step")
+    features = of_spots.features(rest.spots)
+    transfer = Transfer(
+        encoder.on(centred_within(of_cells.features(rest.cells), rest.batch)), encoder.on(features),
+        sparse.csr_array(rest.cells), sparse.csr_array(rest.spots), principal_components(features, 30),
+    )  # fmt: skip
+    table = trust.held_out_correlations(
+        transfer, cells.normalised()[:, shared[held_out]].toarray(), sample.spots, held_out
+    )
+    return table.set_axis(cells.var.index[shared[held_out]].rename("gene"))
+
+
+def _training_rows(counts: sparse.csr_array, side: str, trainer: Trainer) -> np.ndarray:
+    filled = np.flatnonzero(counts.sum(axis=1) > 0)
+    if len(filled) < FEWEST_ROWS:
+        raise StrataError(
+            f"Only {len(filled)} rows of the {side} have counts of the shared genes; {FEWEST_ROWS} are needed."
+        )
+    return np.sort(trainer.rng.permutation(filled)[:TRAINING_ROWS])
+
+
+def _batches(cells: AnnData, key: str | None) -> np.ndarray | None:
+    if key is None:
+        return None
+    codes = pd.factorize(slots.column(cells.obs, key, "The reference"), use_na_sentinel=False)[0]
+    if codes.max() * 5 > len(codes):
+        raise StrataError(f"obs[{key!r}] has {codes.max() + 1} values; choose a column that groups the cells.")
+    return np.asarray(codes)

@@ -1,0 +1,126 @@
+"""From a cell's latent vector to a distribution over the tissue, and to a place in it.
+
+Step 4's space is divided into regions many times over, from coarse to fine. A network learns from the spots
+which regions a latent vector occurs in. A cell goes where most of its probability lies, never to an average.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+from scipy.special import softmax
+from torch import Tensor
+
+from napari_strata.clustering.agreement import cluster_sums
+from napari_strata.clustering.consensus import one_hot
+from napari_strata.clustering.discriminant import discriminant
+from napari_strata.clustering.kmeans import kmeans
+from napari_strata.clustering.mixture import mixture
+from napari_strata.mapping.features import unit_rows
+from napari_strata.mapping.nearest import PAIRS_PER_BLOCK
+from napari_strata.nn.networks import Logits
+from napari_strata.nn.training import Trainer
+from napari_strata.parallel import parallel_map
+from napari_strata.pca import principal_components
+from napari_strata.progress import checkpoint, track
+from napari_strata.spatial.layout import Layout
+
+REGION_COUNTS = (6, 8, 10, 12, 15)
+WIDTHS = (6, 8, 10, 12, 15, 20)
+NICHES = 100
+STEPS = 200
+LATENT_NOISE = 1.0
+CROWDING = 4.0  # how many times its share of the cells a niche may take
+SHARPNESS = 4.0
+
+
+@dataclass(frozen=True)
+class Regions:
+    network: Logits
+    firsts: np.ndarray  # where each division's regions start among the network's outputs, and where the last ends
+    niche_of_spot: np.ndarray  # a niche is a group of spots that the divisions treat alike
+    niches: np.ndarray  # niches × regions: the share of the niche in the region
+
+    @classmethod
+    def learn(cls, spatial: np.ndarray, latent: np.ndarray, layout: Layout, time: float, trainer: Trainer) -> Self:
+        counts = sorted({min(k, max(len(layout) // 10, 2)) for k in REGION_COUNTS})
+        components = principal_components(spatial, max(WIDTHS))
+        paths = parallel_map(
+            lambda run: mixture(components[:, : WIDTHS[run]], layout.edges, time, counts, [trainer.seed, run]),
+            range(len(WIDTHS)),
+        )
+        divisions = [labels for path in track(paths, "Dividing the tissue", len(WIDTHS)) for labels in path.values()]
+        votes, firsts = one_hot(divisions)
+        starts = [discriminant(latent, one_hot([labels])[0].toarray(), shrinkage=0.2) for labels in divisions]
+        slopes, offsets = (np.concatenate(part, axis=-1) for part in zip(*starts, strict=True))
+        network = Logits(slopes, trainer.rng, offsets + np.log(votes.mean(axis=0) + 1e-9))
+
+        # A spot learns its neighbours' regions: its own are partly a product of its own noise.
+        inputs, neighbours = trainer.tensor(latent), trainer.indices(layout.edges)
+        answers = trainer.indices(np.column_stack(divisions) + firsts[:-1])
+        members = trainer.tensor(np.repeat(np.eye(len(divisions)), np.diff(firsts), axis=0))
+        noise = LATENT_NOISE * float(latent.std(axis=0).min())
+
+        def loss() -> Tensor:
+            spots, beside = neighbours[:, trainer.batch(neighbours.shape[1], 512)]
+            logits = network(inputs[spots] + noise * trainer.noise(inputs[spots])).clamp(-60, 60)
+            return ((logits.exp() @ members).log() - logits.gather(1, answers[beside])).mean()
+
+        trainer.fit("Learning where cells belong", [network], loss, STEPS, rate=1e-2)
+        niche = kmeans(principal_components(votes, 30), min(NICHES, len(layout) // 10 + 1), seed=trainer.seed, starts=1)
+        niche = np.unique(niche, return_inverse=True)[1]
+        sums, sizes = cluster_sums(votes, niche)
+        return cls(network, firsts, niche, sums / sizes[:, None].astype(np.float32))
+
+    def probabilities(self, latent: np.ndarray) -> np.ndarray:
+        """Cells × regions, with each division weighing the same and each row summing to one."""
+        logits = self.network.on(latent)
+        for first, end in pairwise(self.firsts):
+            logits[:, first:end] = softmax(logits[:, first:end], axis=1) / (len(self.firsts) - 1)
+        return logits
+
+    def density(self, latent: np.ndarray, spot_latent: np.ndarray) -> np.ndarray:
+        """The mean over these cells of their probability for each spot."""
+        region_sizes = np.bincount(self.niche_of_spot) @ self.niches + 1e-9
+        by_niche = ((self.probabilities(latent) / region_sizes) @ self.niches.T).astype(np.float32)
+        total, spots = np.zeros(len(spot_latent)), unit_rows(spot_latent).T
+        for block in _blocks(np.arange(len(latent)), len(spot_latent)):
+            weights = by_niche[block][:, self.niche_of_spot] * np.exp(SHARPNESS * (unit_rows(latent[block]) @ spots))
+            total += (weights / weights.sum(axis=1, keepdims=True)).sum(axis=0)
+        return total / max(len(latent), 1)
+
+    def place(
+        self, latent: np.ndarray, spot_latent: np.ndarray, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each cell's spot, and the probability that it belongs in that spot's region."""
+        belonging = self.probabilities(latent) @ self.niches.T
+        niche = _within_capacity(belonging, np.bincount(self.niche_of_spot), rng)
+        spot = np.empty(len(latent), np.int64)
+        for label in np.unique(niche):
+            spots = np.flatnonzero(self.niche_of_spot == label)
+            for block in _blocks(np.flatnonzero(niche == label), len(spots)):
+                likeness = unit_rows(latent[block]) @ unit_rows(spot_latent[spots]).T
+                spot[block] = spots[(SHARPNESS * likeness + rng.gumbel(size=likeness.shape)).argmax(axis=1)]
+        return spot, belonging[np.arange(len(latent)), niche]
+
+
+def _within_capacity(belonging: np.ndarray, sizes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Each cell's best niche. Near-ties fall by size, and a crowded niche's price rises until cells move on."""
+    merit = belonging + 0.005 * (np.log(sizes) + rng.gumbel(size=belonging.shape)).astype(np.float32)
+    room = np.maximum(CROWDING * len(belonging) * sizes / sizes.sum(), sizes)
+    price = np.zeros(len(sizes), np.float32)
+    for _ in range(100):
+        chosen = (merit - price).argmax(axis=1)
+        crowding = np.bincount(chosen, minlength=len(sizes)) / room
+        if crowding.max() <= 1.05:
+            break
+        price += 0.01 * np.log(np.maximum(crowding, 1))
+    return np.asarray(chosen)
+
+
+def _blocks(rows: np.ndarray, width: int) -> list[np.ndarray]:
+    checkpoint()
+    return np.array_split(rows, len(rows) * width // PAIRS_PER_BLOCK + 1)

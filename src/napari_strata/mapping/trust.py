@@ -1,0 +1,104 @@
+"""How far a mapping can be trusted, as a whole and for each cell and spot."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from napari_strata.clustering.agreement import cluster_sums
+from napari_strata.clustering.kmeans import kmeans
+from napari_strata.mapping.features import log_normalised, unit_rows, z_scores
+from napari_strata.mapping.nearest import nearest
+from napari_strata.mapping.transfer import Transfer
+from napari_strata.nn.networks import ridge
+
+ROWS_PER_STATE, MOST_STATES = 12, 300
+BEST_MATCHES = 20
+ABSENT_CELL, ABSENT_SPOT = 0.3, 0.5  # a reference is deeper than a section, so spots find closer matches
+WEAK = 0.45
+LEAST_R, LEAST_Z, LEAST_RECOVERED, MOST_UNASSIGNED = 0.05, 4.0, 1 / 3, 0.5
+
+
+@dataclass(frozen=True)
+class Presence:
+    """How strongly the markers of one side's states occur together on the other side.
+
+    It is measured on the genes, because an aligned latent space fills the gap that a missing type leaves.
+    """
+
+    states: np.ndarray
+    strength: np.ndarray  # 1 where the other side shows a state's markers as clearly as its own side does
+    absent_below: float
+
+    @classmethod
+    def of(cls, latent: np.ndarray, features: np.ndarray, others: np.ndarray, absent_below: float, seed: int) -> Self:
+        n_states = int(np.clip(len(latent) // ROWS_PER_STATE, 1, MOST_STATES))
+        state = np.unique(
+            kmeans(unit_rows(latent), n_states, seed=seed, starts=1, tolerance=1e-3), return_inverse=True
+        )[1]
+        states = cluster_sums(unit_rows(latent), state)[0]
+        markers = np.maximum(features[nearest(states, latent, BEST_MATCHES)[1]].mean(axis=1), 0)
+        shuffled = np.random.default_rng(seed).permuted(others, axis=0)  # each gene by itself
+        theirs, ours, chance = (
+            nearest(markers, side, BEST_MATCHES)[0].mean(axis=1) for side in (others, features, shuffled)
+        )
+        strength, beyond_chance = np.array([theirs, theirs - chance]) / np.maximum(ours, 1e-6)
+        strength[(strength < WEAK) & (beyond_chance < 0.03)] = 0  # with few genes, chance alone gives fair matches
+        # Where every match is weak the data are shallow, and only what is weaker still counts as absent.
+        return cls(states, strength, min(absent_below, 0.8 * float(np.median(strength[state]))))
+
+    def __call__(self, latent: np.ndarray) -> np.ndarray:
+        """From 0 to 1, and exactly 0 for what has no counterpart."""
+        strength = self.strength[nearest(latent, self.states, 2)[1]]
+        strength = 0.7 * strength[:, 0] + 0.3 * strength[:, -1]
+        return np.where(strength <= self.absent_below, 0, expit((strength - self.absent_below - 0.1) / 0.04))
+
+
+def held_out_correlations(
+    transfer: Transfer, of_cells: np.ndarray, counts: np.ndarray, held_out: np.ndarray
+) -> pd.DataFrame:
+    """For each held-out gene, Pearson's r with its imputation, and the r that the section's other genes attain.
+
+    Sequencing depth is regressed out first, since any reference can predict that.
+    """
+    measured = log_normalised(counts)[:, held_out]
+    leading = transfer.own[:, :15]
+    leverage = np.square(leading / (np.linalg.norm(leading, axis=0) + 1e-9)).sum(axis=1, keepdims=True).clip(max=0.9)
+    centred = measured - measured.mean(axis=0)
+    regressed = (leading @ ridge(leading, centred, 1e-3) - leverage * centred) / (1 - leverage)  # leaving each spot out
+    from_section = regressed + measured[transfer.alike[:, 1:]].mean(axis=1)
+    depth = z_scores(np.log1p(counts.sum(axis=1, keepdims=True)))
+
+    def beyond_depth(values: np.ndarray) -> np.ndarray:
+        values = values / (values.std(axis=0) + 1e-12)
+        return z_scores(values - depth @ ridge(depth, values, 1e-6))
+
+    estimates = {"r": transfer.impute(of_cells), "attainable": from_section}
+    return pd.DataFrame(
+        {name: (beyond_depth(values) * beyond_depth(measured)).mean(axis=0) for name, values in estimates.items()}
+    )
+
+
+def mixing(cell_latent: np.ndarray, spot_latent: np.ndarray, rng: np.random.Generator) -> float:
+    """In equal samples of both, twice the share of neighbours from the other side: 0 is apart, 1 is fully mixed."""
+    n = min(len(cell_latent), len(spot_latent), 2000)
+    both = np.vstack([rng.choice(latent, n, replace=False) for latent in (cell_latent, spot_latent)])
+    across = (nearest(both, both, 31)[1][:, 1:] < n) != (np.arange(2 * n) < n)[:, None]
+    return float(min(2 * across.mean(), 1))
+
+
+def faults(check: pd.DataFrame, n_spots: int, unassigned_spots: float) -> list[str]:
+    """Why the mapping is poor; empty if it is not."""
+    r, attainable = check["r"].mean(), check["attainable"].mean()
+    found = []
+    if r < LEAST_R or r * np.sqrt(n_spots * len(check)) < LEAST_Z:
+        found.append("held-out genes are predicted hardly better than by chance")
+    elif r < LEAST_RECOVERED * attainable:
+        found.append("held-out genes are predicted less than a third as well as the section allows")
+    if unassigned_spots > MOST_UNASSIGNED:
+        found.append("most spots are unlike any cell of the reference")
+    return found

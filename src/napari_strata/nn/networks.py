@@ -1,0 +1,103 @@
+"""Small networks that start as the best linear map and learn a correction to it.
+
+That start is what lets a few hundred steps suffice, and what keeps cell types from swapping places.
+"""
+
+from __future__ import annotations
+
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import silu
+
+HIDDEN = 64
+ROWS_PER_CHUNK = 16_384
+
+
+def parameter(values: np.ndarray) -> nn.Parameter:
+    return nn.Parameter(torch.from_numpy(np.array(values, dtype=np.float32, order="C")))
+
+
+def ridge(inputs: np.ndarray, targets: np.ndarray, penalty: float) -> np.ndarray:
+    """The slopes of a ridge regression on centred inputs."""
+    gram = (inputs.T @ inputs).astype(np.float64) / len(inputs) + penalty * np.eye(inputs.shape[1])
+    return np.linalg.solve(gram, inputs.T @ (targets - targets.mean(axis=0)) / len(inputs)).astype(np.float32)
+
+
+class Correction(nn.Module):
+    """One hidden layer, whose output starts at zero."""
+
+    def __init__(self, n_in: int, n_out: int, rng: np.random.Generator) -> None:
+        super().__init__()
+        self.first = parameter(rng.uniform(-1, 1, (n_in, HIDDEN)) / n_in**0.5)
+        self.first_bias = parameter(rng.uniform(-1, 1, HIDDEN) / n_in**0.5)
+        self.second, self.second_bias = parameter(np.zeros((HIDDEN, n_out))), parameter(np.zeros(n_out))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.addmm(self.second_bias, silu(torch.addmm(self.first_bias, x, self.first)), self.second)
+
+
+class Network(nn.Module):
+    """A network that can be applied to arrays and stored as arrays. Its first argument is its linear start."""
+
+    def __init__(self, slopes: np.ndarray, rng: np.random.Generator) -> None:
+        super().__init__()
+        self.gain = len(slopes) ** -0.5  # Adam moves every weight alike, so wide inputs must be damped
+        self.slopes = parameter(slopes / self.gain)
+
+    def predict(self, x: Tensor) -> Tensor:
+        return torch.as_tensor(self(x))
+
+    @torch.no_grad()
+    def on(self, values: np.ndarray) -> np.ndarray:
+        chunks = np.array_split(np.asarray(values, dtype=np.float32), len(values) // ROWS_PER_CHUNK + 1)
+        return np.concatenate(
+            [self.predict(torch.tensor(chunk, device=self.slopes.device)).cpu().numpy() for chunk in chunks]
+        )
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {name: values.cpu().numpy() for name, values in self.state_dict().items()}
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
+        network = cls(arrays["slopes"], np.random.default_rng(0))
+        network.load_state_dict({name: torch.tensor(values) for name, values in arrays.items()})
+        return network
+
+
+class Encoder(Network):
+    """Features to the mean and log spread of a Gaussian latent vector."""
+
+    def __init__(self, slopes: np.ndarray, rng: np.random.Generator) -> None:
+        super().__init__(slopes, rng)
+        self.correction = Correction(slopes.shape[1], 2 * slopes.shape[1], rng)
+
+    def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        linear = x @ self.slopes * self.gain
+        shift, log_spread = self.correction(linear).chunk(2, dim=1)
+        return linear + shift, (log_spread - 2).clamp(max=3)
+
+    def predict(self, x: Tensor) -> Tensor:
+        return self.forward(x)[0]
+
+
+class Logits(Network):
+    """A latent vector to the logits of genes, or of regions."""
+
+    def __init__(self, slopes: np.ndarray, rng: np.random.Generator, offsets: np.ndarray | None = None) -> None:
+        super().__init__(slopes, rng)
+        self.offsets = parameter(np.zeros(slopes.shape[1]) if offsets is None else offsets)
+        self.correction = Correction(len(slopes), slopes.shape[1], rng)
+
+    def forward(self, latent: Tensor) -> Tensor:
+        return torch.addmm(self.offsets, latent, self.slopes, alpha=self.gain).add(self.correction(latent), alpha=0.3)
+
+
+def count_decoder(latent: np.ndarray, counts: np.ndarray, rng: np.random.Generator) -> Logits:
+    """Starts from a regression of each gene's damped log fold change on the latent vectors."""
+    shares = (counts.sum(axis=0) + 0.5) / (counts.sum() + 0.5 * counts.shape[1])
+    expected = counts.sum(axis=1, keepdims=True) * shares
+    slopes = ridge(latent - latent.mean(axis=0), np.log((counts + expected / 2 + 0.2) / (1.5 * expected + 0.2)), 0.05)
+    return Logits(slopes, rng, np.log(shares) - latent.mean(axis=0) @ slopes)

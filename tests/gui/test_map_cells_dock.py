@@ -1,0 +1,38 @@
+import numpy as np
+from qtpy.QtCore import Qt
+
+
+def test_from_a_reference_to_each_view(opened, cells, tmp_path):
+    cells.write_h5ad(tmp_path / "cells.h5ad")
+    dock = opened.dock("Map cells")
+    opened.click(dock, "run")
+    assert "Choose a scRNA-seq reference" in dock.message.text()
+    opened.click(dock, "reference", choosing=tmp_path / "cells.h5ad")
+    assert "200 are in the section too" in dock.overlap.text()
+    assert dock.labels.currentText() == "cell_type"
+
+    opened.click(dock, "run")
+    views = dock.views
+    assert len(dock.losses.listDataItems()) >= 4
+    assert "self-check passed" in views.verdict.text()
+    np.testing.assert_array_equal(opened.shown.data, views.mapping.positions[["y", "x"]].dropna())
+    opened.click(dock, "show_labels")
+    assert opened.shown.name == "strata_label"
+    views.type.textActivated.emit("Tumour cell")
+    opened.wait(lambda: opened.shown.name == "Tumour cell density")
+    opened.click(dock, "export", choosing=tmp_path)
+    assert (tmp_path / "mapping/spot_proportions.csv").exists()
+
+    views.gene.setText("gene108")
+    opened.qtbot.keyClick(views.gene, Qt.Key.Key_Return)
+    opened.wait(lambda: opened.shown.name == "gene108 (measured)")
+    imputed, measured = (opened.viewer.layers[f"gene108 ({kind})"].extent.world for kind in ("imputed", "measured"))
+    assert imputed[1, 1] < measured[0, 1]
+
+
+def test_the_sample_maps_with_no_setting_touched(window):
+    window.viewer.open_sample("napari-strata", "simulated")
+    dock = window.dock("Map cells")
+    window.click(dock, "run")
+    assert window.shown.name == "cells by cell_type"
+    window.wait(lambda: dock.views.latent.plotItem.items)
