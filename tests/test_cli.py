@@ -7,7 +7,7 @@ from PIL import Image
 from typer.testing import CliRunner
 
 import napari_strata as strata
-from napari_strata.cli import app
+from napari_strata.cli.commands import app
 
 
 def run(*arguments):
@@ -50,7 +50,7 @@ def test_the_demo_works_without_a_display(tmp_path, monkeypatch):
 
 
 def test_importing_is_light():
-    code = "import sys, napari_strata.cli; print(*{'torch', 'scanpy', 'qtpy', 'napari', 'anndata'} & set(sys.modules))"
+    code = "import sys, napari_strata.cli.commands; print(*{'torch', 'scanpy', 'qtpy', 'napari', 'anndata'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "\n"
 
 

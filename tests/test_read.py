@@ -29,9 +29,9 @@ def test_antibodies_are_not_genes(section, tmp_path):
 
 def test_the_best_image_is_the_finest_that_shows_something(section, tmp_path):
     write_spaceranger(section, tmp_path)
-    assert picture_of(strata.read(tmp_path)).histology.pixels.shape == (800, 1000, 3)
+    assert picture_of(strata.read(tmp_path)).histologies[0].pixels.shape == (800, 1000, 3)
     Image.new("RGB", (1000, 800)).save(tmp_path / "spatial/tissue_hires_image.png")
-    assert picture_of(strata.read(tmp_path)).histology.pixels.shape == (200, 250, 3)
+    assert picture_of(strata.read(tmp_path)).histologies[0].pixels.shape == (200, 250, 3)
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,8 @@ CONFIDENCE = "strata_confidence"
 LABEL, PROPORTIONS, IMPUTED = "strata_label", "strata_proportions", "strata_imputed"
 LATENT, POSITION = "strata_latent", "strata_position"
 PASSED_SUFFIX = "_passed"
+FORMAT_VERSION = 1
+SECTION_COLUMNS = ("library_id", "section", "section_id", "slice", "slice_id", "sample", "sample_id", "slide", "batch")
 MOST_LABELS, MOST_TYPES = 60, 1000
 
 
@@ -35,9 +37,30 @@ def as_xy(values: Any, source: str) -> np.ndarray:
     if xy.ndim != 2 or xy.shape[1] < 2 or not len(xy):
         raise StrataError(f"{source} has shape {xy.shape}; it needs a row of x and y for each spot.")
     try:
-        return xy[:, :2].astype(np.float64)
+        xy = xy[:, :2].astype(np.float64)
     except ValueError as error:
         raise StrataError(f"{source} holds text; it needs numbers for x and y.") from error
+    xy[~np.isfinite(xy).all(axis=1)] = np.nan
+    if np.isnan(xy).all():
+        raise StrataError(f"{source} holds no numbers; it needs an x and a y for each spot.")
+    return xy
+
+
+def sections(table: AnnData) -> pd.Categorical | None:
+    """Which section each spot lies in, where the file holds several.
+
+    That is the column named when reading, else one whose values name the pictures, else one with a usual name.
+    """
+    obs, libraries = table.obs, set(table.uns.get(SPATIAL, ()))
+    names = [name for usual in SECTION_COLUMNS for name in obs if str(name).lower() == usual]
+    if len(libraries) > 1:
+        names = [
+            name for name in obs if obs[name].dtype.kind != "f" and set(map(str, obs[name].unique())) <= libraries
+        ] + names
+    if "key" in (record := recorded(table, "sections")):
+        names = [record["key"]] if record["key"] in obs else []
+    name = next((name for name in names if is_labelling(obs[name], MOST_TYPES)), None)
+    return None if name is None else obs[name].astype(str).astype("category").array
 
 
 def embedding_keys(section: AnnData) -> list[str]:

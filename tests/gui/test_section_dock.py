@@ -1,9 +1,14 @@
+import numpy as np
+import pandas as pd
 import pytest
-from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QLabel, QTableView
+from helpers import SHARED, needs_real_data
+from PIL import Image
+from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QInputDialog, QLabel, QTableView
 
 import napari_strata as strata
 from napari_strata.gui.launch import DOCKS
 from napari_strata.gui.reader import get_reader
+from napari_strata.io.picture import picture_of
 
 
 def test_the_reader_declines_what_is_not_a_section(tmp_path):
@@ -54,3 +59,33 @@ def test_docks_are_small_and_explain_their_controls(window, name):
     ]
     assert len(ours) > 3
     assert [control.objectName() for control in ours if not control.toolTip()] == []
+
+
+def test_a_scaled_down_picture_is_asked_about_placed_and_kept(window, section, tmp_path, monkeypatch):
+    folder = tmp_path / "tables"
+    folder.mkdir()
+    pd.DataFrame(section.obsm["spatial"], section.obs_names, ["x", "y"]).to_csv(folder / "spots.csv")
+    library = section.uns["spatial"]["simulated"]
+    Image.fromarray(library["images"]["hires"][:, ::-1]).save(folder / "mirrored.png")
+    monkeypatch.setattr(QInputDialog, "getDouble", lambda *_: (library["scalefactors"]["tissue_hires_scalef"], True))
+    window.drop(folder)
+    dock = window.dock("Section")
+    window.wait(lambda: dock.section.is_loaded)
+    for name in ("turn", "flip", "turn"):  # together, one mirroring
+        window.click(dock, name)
+    window.click(dock, "save", choosing=tmp_path / "saved.h5ad")
+
+    saved = picture_of(strata.read(tmp_path / "saved.h5ad"))
+    backdrop = saved.backdrop(1000)
+    assert (backdrop.pixels[backdrop.pixel_under(saved.xy)][:, 1] < 235).mean() > 0.98
+    window.drop(tmp_path / "saved.h5ad")
+    np.testing.assert_allclose(window.viewer.layers[-2].extent.world, window.viewer.layers[0].extent.world)
+
+
+@needs_real_data
+def test_merscope_with_its_picture_and_outlines(window):
+    window.drop(SHARED / "data/vendor/merscope_sfe")
+    dock = window.dock("Section")
+    window.wait(lambda: dock.section.is_loaded and "genes" in dock.findChild(QLabel, "summary").text())
+    window.click(dock, "outlines")
+    np.testing.assert_allclose(window.shown.extent.world, window.viewer.layers[0].extent.world, atol=15)

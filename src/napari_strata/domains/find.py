@@ -17,6 +17,7 @@ from napari_strata.domains.number import candidate_counts, stability_curve, sugg
 from napari_strata.embeddings.basis import Basis
 from napari_strata.embeddings.expression import has_expression
 from napari_strata.embeddings.sample import DEFAULT_SAMPLERS, sample_from
+from napari_strata.embeddings.sections import without_section_effects
 from napari_strata.errors import StrataError, require_at_least, require_choice
 from napari_strata.parallel import serial_blas
 from napari_strata.progress import report
@@ -90,7 +91,10 @@ def find_domains(
     # Votes for one domain fewer and one more settle near-ties; the mixture passes through them anyway.
     slack = int(clusterer == "mixture")
     counts = candidate_counts(len(layout)) if n_domains is None else _around(int(n_domains), slack)
-    members = cluster_candidates([scoring.embedding(key) for key in best], basis, counts, clusterer, seed)
+    candidates = [
+        scoring.embedding(key) if sampled else without_section_effects(scoring.embedding(key), layout) for key in best
+    ]
+    members = cluster_candidates(candidates, basis, counts, clusterer, seed)
     report("Taking the consensus")
     curve = stability_curve(members) if n_domains is None else None
     k = int(n_domains or suggest(curve))

@@ -11,6 +11,7 @@ import numpy as np
 from napari_strata.clustering.points import standardised
 from napari_strata.embeddings.components import Genes, gene_components, spatial_components
 from napari_strata.embeddings.expression import expression_of
+from napari_strata.embeddings.sections import without_section_effects
 from napari_strata.parallel import parallel_map
 from napari_strata.pca import principal_components
 from napari_strata.progress import track
@@ -40,7 +41,9 @@ class Basis:
     @classmethod
     def from_counts(cls, section: AnnData, layout: Layout) -> Self:
         expression, kinds = expression_of(section).of_rows(layout.rows), get_args(Genes)
-        made = parallel_map(lambda genes: gene_components(expression, layout, genes), kinds)
+        made = parallel_map(
+            lambda genes: without_section_effects(gene_components(expression, layout, genes), layout), kinds
+        )
         plain = dict(zip(kinds, track(made, "Preparing the counts", len(kinds)), strict=True))
         views = {genes: _leaning_on_neighbours(values, expression.depth, layout) for genes, values in plain.items()}
         time = smoothing_time(layout, spatial_components(views["spatial"], layout)[:, :10])
@@ -51,7 +54,7 @@ class Basis:
         """Without counts, the candidates side by side stand in for expression: all alike, and the best by merit."""
         leading = [principal_components(standardised(values), POOLED_WIDTH) for values in embeddings]
         widths = [values.shape[1] for values in leading]
-        pool = np.hstack(leading)
+        pool = without_section_effects(np.hstack(leading), layout)
         trust = _corroboration(pool, widths, layout)
         standing = (np.argsort(np.argsort(merits, kind="stable")) + 1) / len(merits)
         views = {

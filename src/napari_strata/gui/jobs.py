@@ -11,12 +11,15 @@ import logging
 import sys
 from collections.abc import Callable
 from threading import Thread
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from qtpy.QtCore import QCoreApplication, QObject, QTimer, Signal, Slot
+from qtpy.QtWidgets import QApplication, QProgressDialog
 
 from napari_strata.errors import StrataError
 from napari_strata.progress import Cancelled, Monitor
+
+T = TypeVar("T")
 
 
 class Job(QObject):
@@ -28,7 +31,7 @@ class Job(QObject):
     progressed = Signal(str, int, int)
     partial = Signal(object)
     returned = Signal(object)
-    failed = Signal(str)
+    failed = Signal(object)
     finished = Signal()
     _news = Signal(str, object)
 
@@ -59,7 +62,7 @@ class Job(QObject):
         except Exception as error:
             if not isinstance(error, StrataError):
                 logging.getLogger(__name__).exception("A Strata job failed")
-            self._send("failed", message_of(error))
+            self._send("failed", error)
         self._send("finished")
 
     def _send_partial(self, result: Any) -> None:
@@ -114,3 +117,22 @@ _running = _Running()
 
 def message_of(error: BaseException) -> str:
     return str(error) if isinstance(error, StrataError) else f"{type(error).__name__}: {error}"
+
+
+def wait_for(work: Callable[[], T], text: str) -> T:
+    """For napari's readers and samples, which must return layers: the window lives on while the work runs."""
+    if QApplication.instance() is None:
+        return work()
+    dialog = QProgressDialog(text, "Cancel", 0, 0, QApplication.activeWindow())
+    outcomes: list[Any] = [StrataError(f"{text} was cancelled.")]
+    job = Job(work)
+    job.returned.connect(outcomes.append)
+    job.failed.connect(outcomes.append)
+    job.finished.connect(dialog.accept)
+    job.start()
+    dialog.exec()
+    job.cancel()
+    dialog.deleteLater()
+    if isinstance(outcomes[-1], Exception):
+        raise outcomes[-1]
+    return cast(T, outcomes[-1])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from napari_strata.gui.layers import add_section
 from napari_strata.gui.reader import open_path
@@ -19,10 +19,11 @@ if TYPE_CHECKING:
 DOCKS = ("Section", "Rank", "Domains", "Map cells")
 
 
-def view(section: AnnData | PathLike, *, block: bool = True) -> Viewer:
+def view(section: AnnData | PathLike, *, block: bool = True, **options: Any) -> Viewer:
     """Open a section in napari. The docks write their results into this same AnnData.
 
-    A script waits here until the window closes, unless ``block=False``; a notebook never waits.
+    A script waits here until the window closes, unless ``block=False``; a notebook never waits. With a path,
+    the options are those of `read`.
     """
     import napari
     from anndata import AnnData
@@ -31,7 +32,7 @@ def view(section: AnnData | PathLike, *, block: bool = True) -> Viewer:
         data = section
         opened = OpenSection("section", picture_of(data), lambda: data)
     else:
-        opened = open_path(section)
+        opened = open_path(section, **options)
     viewer, _ = open_window(opened, front="Section")
     if block:
         napari.run()

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from napari_strata import slots
 from napari_strata.gui.state import OpenSection
-from napari_strata.io.picture import Histology
+from napari_strata.io.histology import Histology
 from napari_strata.render.colouring import Colouring
 
 if TYPE_CHECKING:
@@ -20,20 +19,19 @@ LayerData = tuple[Any, dict[str, Any], str]
 
 SECTION, ROLE, COLOURING = "strata_section", "strata_role", "strata_colouring"
 HISTOLOGY, SPOTS, EMBEDDING, GENE, CELLS = "histology", "spots", "embedding", "gene", "cells"
-PANEL = "panel"
+PANEL, OUTLINES = "panel", "cell outlines"
 GAP = 1.08
+SWAP = np.eye(3)[[1, 0, 2]]  # between (x, y) and (y, x)
 SPOT_OUTLINE = "#0072b2"
 
 
 def layer_data(section: OpenSection) -> list[LayerData]:
     """The histology, and the spots as outlines that leave it visible."""
-    layers: list[LayerData] = []
-    if histology := section.picture.histology:
-        pixels, options = _image(histology)
-        layers.append((pixels, _identity(section, HISTOLOGY) | options, "image"))
+    picture = section.picture
+    layers = [_histology_layer(section, histology) for histology in picture.histologies]
     look = {"face_color": "transparent", "border_color": SPOT_OUTLINE, "border_width": 0.1, "opacity": 0.45}
     spots = _identity(section, SPOTS) | {"size": section.picture.spot_diameter}
-    layers.append((_placed(section.picture.xy)[0], spots | (look if histology else {"border_width": 0}), "points"))
+    layers.append((_placed(section.picture.xy)[0], spots | (look if layers else {"border_width": 0}), "points"))
     return layers
 
 
@@ -60,7 +58,7 @@ def overlay(viewer: ViewerModel, section: OpenSection, role: str) -> Layer:
     layer = layers_of(viewer, section).get(role)
     if layer is None:
         look = {"size": section.picture.spot_diameter, "border_width": 0, "antialiasing": 0.5, "visible": False}
-        layer = viewer.add_points(_placed(slots.coordinates(section.data))[0], **_identity(section, role), **look)
+        layer = viewer.add_points(_placed(section.picture.xy)[0], **_identity(section, role), **look)
         layer.editable = False
     return layer
 
@@ -84,13 +82,17 @@ def compare(viewer: ViewerModel, section: OpenSection, colourings: Sequence[Colo
     end_comparison(viewer, section)
     held = layers_of(viewer, section)
     section.shown_before = {role for role, layer in held.items() if layer.visible}
-    low, high = section.picture.bounds
+    (low, high), backdrop = section.picture.bounds, section.picture.backdrop(900)
     per_row = len(colourings) if len(colourings) < 4 else int(np.ceil(len(colourings) ** 0.5))
     for number, colouring in enumerate(colourings):
         shift = GAP * (high - low)[::-1] * divmod(number, per_row)
-        if histology := section.picture.histology:
-            pixels, options = _image(histology.cropped(low, high), shift)
-            viewer.add_image(pixels, **_identity(section, f"{PANEL} {number + 1} {HISTOLOGY}"), **options)
+        if backdrop is not None:
+            role = f"{PANEL} {number + 1} {HISTOLOGY}"
+            viewer.add_image(
+                backdrop.pixels,
+                **_identity(section, role),
+                **on_grid(backdrop.corner + shift[::-1], backdrop.pixel_size),
+            )
         layer = overlay(viewer, section, f"{PANEL} {number + 1}")
         layer.visible, layer.translate = True, shift
         _paint(layer, section, colouring)
@@ -120,7 +122,7 @@ def look_at(viewer: ViewerModel, low: np.ndarray, high: np.ndarray) -> None:
 
 
 def _paint(layer: Layer, section: OpenSection, colouring: Colouring, xy: np.ndarray | None = None) -> None:
-    points, placed = _placed(slots.coordinates(section.data) if xy is None else xy)
+    points, placed = _placed(section.picture.xy if xy is None else xy)
     if not np.array_equal(layer.data, points):
         layer.visible = True  # napari leaves a hidden layer's extent stale
         layer.data = points
@@ -135,15 +137,65 @@ def _paint(layer: Layer, section: OpenSection, colouring: Colouring, xy: np.ndar
 
 def _show_only(viewer: ViewerModel, section: OpenSection, roles: set[str]) -> None:
     for role, layer in layers_of(viewer, section).items():
-        if role != HISTOLOGY and layer.visible != (role in roles):
+        if not role.startswith((HISTOLOGY, OUTLINES)) and layer.visible != (role in roles):
             layer.visible = role in roles
 
 
-def _image(histology: Histology, shift: np.ndarray | float = 0) -> tuple[np.ndarray, dict[str, Any]]:
-    size = 1 / histology.scale
-    # napari places a pixel's centre, where the coordinates count from its corner.
-    corner = np.array(histology.corner[::-1]) + size / 2 + shift
-    return histology.pixels, {"scale": (size, size), "translate": tuple(corner), "rgb": histology.pixels.ndim == 3}
+def on_grid(corner: np.ndarray, pixel_size: float) -> dict[str, Any]:
+    """napari places a pixel's centre, where the coordinates count from its corner."""
+    return {"scale": (pixel_size, pixel_size), "translate": tuple(corner[::-1] + pixel_size / 2)}
+
+
+def histology_layers(viewer: ViewerModel, section: OpenSection) -> list[tuple[Histology, Layer]]:
+    held = layers_of(viewer, section)
+    return [(each, held[role]) for each in section.picture.histologies if (role := _role_of(section, each)) in held]
+
+
+def placement_of(section: OpenSection, histology: Histology, layer: Layer) -> np.ndarray:
+    """Where the layer's picture lies now, however the user moved it."""
+    placement = SWAP @ layer.affine.affine_matrix @ SWAP
+    placement[:2, 2] -= section.picture.offset_of(histology)
+    return np.asarray(placement)
+
+
+def replace_histology(viewer: ViewerModel, section: OpenSection) -> None:
+    for role, layer in layers_of(viewer, section).items():
+        if role.startswith(HISTOLOGY):
+            viewer.layers.remove(layer)
+    for histology in section.picture.histologies:
+        data, options, _ = _histology_layer(section, histology)
+        viewer.layers.move(viewer.layers.index(viewer.add_image(data, **options)), 0)
+
+
+def show_lines(
+    viewer: ViewerModel, section: OpenSection, role: str, segments: np.ndarray, colours: Any, width: float
+) -> Layer:
+    """Segments × (start, end) × (x, y), in a new layer for this role."""
+    if old := layers_of(viewer, section).get(role):
+        viewer.layers.remove(old)
+    vectors = np.stack([segments[:, 0], segments[:, 1] - segments[:, 0]], axis=1)[..., ::-1]
+    return viewer.add_vectors(
+        vectors, **_identity(section, role), edge_color=colours, edge_width=width, vector_style="line", opacity=1
+    )
+
+
+def _histology_layer(section: OpenSection, histology: Histology) -> LayerData:
+    """The placement is the layer's affine, which is what napari's transform tool changes."""
+    levels, placement = [*histology.levels, histology.pixels], histology.placement.copy()
+    placement[:2, 2] += section.picture.offset_of(histology)
+    pixel_size = histology.pixels.shape[1] / levels[0].shape[1] / histology.scale
+    options = {
+        "affine": SWAP @ placement @ SWAP,
+        "rgb": levels[0].ndim == 3,
+        "contrast_limits": (0, 255),
+        "multiscale": len(levels) > 1,
+    }
+    options |= _identity(section, _role_of(section, histology)) | on_grid(np.zeros(2), pixel_size)
+    return levels if len(levels) > 1 else levels[0], options, "image"
+
+
+def _role_of(section: OpenSection, histology: Histology) -> str:
+    return f"{HISTOLOGY} {histology.library}" if section.picture.offsets else HISTOLOGY
 
 
 def _identity(section: OpenSection, role: str) -> dict[str, Any]:

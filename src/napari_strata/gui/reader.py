@@ -3,29 +3,52 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from napari_strata.errors import StrataError
+from napari_strata.errors import Ambiguous
 from napari_strata.gui.layers import LayerData, layer_data
 from napari_strata.gui.state import OpenSection
 from napari_strata.io.files import PathLike, existing
-from napari_strata.io.read import format_of, read
+from napari_strata.io.picture import picture_of
+from napari_strata.io.read import is_section, quick_picture, read
 
 
-def open_path(path: PathLike) -> OpenSection:
+def open_path(
+    path: PathLike, run: Callable[[Callable[[], Any]], Any] = lambda work: work(), **options: Any
+) -> OpenSection:
+    """Where the picture needs the whole section, that is read now, through ``run``."""
     found = existing(path).resolve()
     name = (found.parent if found.name == "outs" else found).name.removesuffix(".h5ad")
-    return OpenSection(name, format_of(found).picture(found), lambda: read(found))
+    if picture := quick_picture(found, **options):
+        return OpenSection(name, picture, partial(read, found, **options))
+
+    def whole() -> OpenSection:
+        data = read(found, **options)
+        return OpenSection(name, picture_of(data), lambda: data)
+
+    section: OpenSection = run(whole)
+    return section
 
 
 def get_reader(path: str | list[str]) -> Callable[[str | list[str]], list[LayerData]] | None:
     """napari's reader hook: None declines a path that is not a section."""
-    try:
-        for each in _as_list(path):
-            format_of(Path(each))
-    except StrataError:
+    if not all(is_section(Path(each)) for each in _as_list(path)):
         return None
-    return lambda paths: [layer for each in _as_list(paths) for layer in layer_data(open_path(each))]
+    return lambda paths: [layer for each in _as_list(paths) for layer in layer_data(_open_asking(each))]
+
+
+def _open_asking(path: str, **options: Any) -> OpenSection:
+    from napari_strata.gui.jobs import wait_for
+    from napari_strata.gui.questions import answer
+
+    try:
+        return open_path(path, lambda work: wait_for(work, f"Reading {Path(path).name}"), **options)
+    except Ambiguous as question:
+        if (given := answer(question)) is None:
+            raise
+        return _open_asking(path, **options | given)
 
 
 def _as_list(path: str | list[str]) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from threading import Lock
 from typing import TYPE_CHECKING, Any
@@ -53,7 +54,12 @@ class OpenSection:
             report(f"Reading {self.name}")
             if self._loading.acquire(timeout=0.1):
                 try:
-                    self._data = self._load() if self._data is None else self._data
+                    if self._data is None:
+                        data = self._load()
+                        self.picture = replace(
+                            self.picture, xy=self.picture.xy if self.picture.offsets else slots.coordinates(data)
+                        )  # the counts set the order of the spots
+                        self._data = data
                 finally:
                     self._loading.release()
         return self._data
@@ -74,7 +80,7 @@ class OpenSection:
 
     @cached_property
     def _thumbnail_raster(self) -> Raster:
-        return Raster(slots.coordinates(self.data), THUMBNAIL_SIDE)
+        return Raster(self.picture.xy, THUMBNAIL_SIDE)
 
 
 class Draft:

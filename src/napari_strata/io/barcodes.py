@@ -14,7 +14,7 @@ from napari_strata.io.tables import UNNAMED, read_table
 
 _SEQUENCE = re.compile(r"[acgt]{14,}|s_\d+um_\d+_\d+")
 _DECORATION = re.compile(r"^0+(?=\d)|(?<=\d)\.0$|(?<=[a-z])[-.]1$")
-_BARCODE_HEADER = re.compile(r"(?:barcode|spot|cell|entity)s?[ _.]?(?:id|name)?", re.IGNORECASE)
+BARCODE_HEADER = re.compile(r"(?:barcode|spot|cell|entity)s?[ _.]?(?:id|name)?", re.IGNORECASE)
 KEY_COLUMNS = 12  # how many of a table's first columns may hold its barcodes
 
 
@@ -23,6 +23,12 @@ def core(barcode: str) -> str:
     text = barcode.strip().lower()
     sequence = _SEQUENCE.search(text)
     return sequence.group() if sequence else _DECORATION.sub("", text)
+
+
+def _without_prefix(names: pd.Index) -> pd.Index:
+    """Names without a sample prefix that they all share, such as ``slide_A_`` before ``17``."""
+    parts = names.str.extract(r"(.*[_:#])?(.*)", flags=re.DOTALL)
+    return (pd.Index(parts[1]) if parts[0].nunique(dropna=False) == 1 else names).map(core)
 
 
 class Barcodes:
@@ -48,6 +54,8 @@ class Barcodes:
             # Cores merge the barcodes of several samples, which exact matches tell apart.
             if not exact or cores.is_unique:
                 ours, spelt = self._cores, cores
+        if not ours.isin(spelt).any() and self.names.is_unique:
+            ours, spelt = _without_prefix(self.names), _without_prefix(theirs)
         wanted = np.flatnonzero(spelt.isin(ours))
         if not len(wanted):
             raise StrataError(
@@ -63,6 +71,10 @@ class Barcodes:
 
     def read_aligned(self, path: Path) -> pd.DataFrame:
         """A table's other columns with a row for each spot, empty where the table has none."""
+        if self.names.has_duplicates:
+            raise StrataError(
+                f"{path} cannot be matched, because the section's barcodes repeat; make its obs_names unique."
+            )
         table = read_table(path, self.__contains__)
         key = self._key_column(table)
         if (row_numbers := f"{UNNAMED}1") != key:
@@ -76,6 +88,6 @@ class Barcodes:
             sample = table[name].dropna().astype(str)
             sample = sample.iloc[:: max(len(sample) // 20, 1)]
             matches = sample.nunique() * 2 > len(sample) and any(map(self.__contains__, sample))
-            return matches, matches and bool(_BARCODE_HEADER.fullmatch(str(name)))
+            return matches, matches and bool(BARCODE_HEADER.fullmatch(str(name)))
 
         return str(max(table.columns[:KEY_COLUMNS].union(table.columns[-1:], sort=False), key=evidence))

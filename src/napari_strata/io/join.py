@@ -14,7 +14,7 @@ from napari_strata import slots
 from napari_strata.errors import StrataError
 from napari_strata.io.barcodes import Barcodes
 from napari_strata.io.files import PathLike, existing
-from napari_strata.io.spaceranger import POSITION_COLUMNS
+from napari_strata.io.formats.spaceranger import POSITION_COLUMNS
 from napari_strata.io.tables import UNNAMED, as_numbers, table_name
 from napari_strata.progress import track
 

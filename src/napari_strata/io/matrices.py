@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from napari_strata.errors import StrataError
+from napari_strata.io import limits
 from napari_strata.io.files import reading
 from napari_strata.io.tables import read_text
 
@@ -20,17 +21,17 @@ if TYPE_CHECKING:
 GENES = "Gene Expression"
 
 
-def find_matrix(folder: Path) -> Path | None:
+def find_matrix(folder: Path, prefix: str = "") -> Path | None:
     """The folder's count matrix: filtered before raw, and HDF5 before Matrix Market."""
     patterns = [f"*{kind}_feature_bc_matrix{form}" for kind in ("filtered", "raw") for form in (".h5", "/*matrix.mtx*")]
-    return next((file for pattern in [*patterns, "*matrix.mtx*"] for file in sorted(folder.glob(pattern))), None)
+    files = (file for pattern in [*patterns, "*matrix.mtx*"] for file in sorted(folder.glob(pattern)))
+    return next(
+        (file for file in files if str(file.relative_to(folder)).startswith(prefix) and file.name[0] != "."), None
+    )
 
 
 def read_matrix(path: Path) -> AnnData:
     """Counts of genes, from an ``.h5`` file or a ``matrix.mtx`` with its two lists beside it."""
-    from anndata import AnnData
-    from anndata.utils import make_index_unique
-
     with reading(path, "a 10x count matrix"):
         counts, barcodes, features = _hdf5(path) if path.suffix.lower() == ".h5" else _matrix_market(path)
         if counts.shape != (len(barcodes), len(features)):
@@ -38,6 +39,9 @@ def read_matrix(path: Path) -> AnnData:
                 f"{path} has {counts.shape[0]} barcodes and {counts.shape[1]} features, but its lists name "
                 f"{len(barcodes)} and {len(features)}; use the files of one run."
             )
+        from anndata import AnnData
+        from anndata.utils import make_index_unique
+
         is_gene = (features.pop("type") == GENES).to_numpy()
         genes = features[is_gene]
         names = make_index_unique(pd.Index(genes.pop("name").to_numpy()))
@@ -50,6 +54,7 @@ def _hdf5(path: Path) -> tuple[csr_matrix, list[str], pd.DataFrame]:
 
     with h5py.File(path) as file:
         group = file["matrix"] if "matrix" in file else next(iter(file.values()))  # Cell Ranger 2 names it by genome
+        limits.check_matrix(path, group["shape"][1], group["shape"][0], len(group["data"]))
         counts = csr_matrix((group["data"][:], group["indices"][:], group["indptr"][:]), tuple(group["shape"])[::-1])
         counts.check_format()
         if "features" in group:
@@ -61,9 +66,11 @@ def _hdf5(path: Path) -> tuple[csr_matrix, list[str], pd.DataFrame]:
 
 
 def _matrix_market(path: Path) -> tuple[csr_matrix, list[str], pd.DataFrame]:
-    from scipy.io import mmread
+    from scipy.io import mminfo, mmread
     from scipy.sparse import csr_matrix
 
+    genes, spots, stored = mminfo(path)[:3]
+    limits.check_matrix(path, spots, genes, stored)
     prefix = path.name[: path.name.lower().rindex("matrix.mtx")]
 
     def listed(*names: str) -> list[list[str]]:

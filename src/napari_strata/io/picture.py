@@ -1,69 +1,106 @@
-"""What it takes to draw a section: its spots and its histology."""
+"""What it takes to draw a section: its spots and its histology, in one scene.
+
+The scene's coordinates are the section's own. Several sections are moved apart, each with its picture.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from napari_strata import slots
+from napari_strata.io.histology import Histology, histology_of
 
 if TYPE_CHECKING:
+    import pandas as pd
     from anndata import AnnData
 
+VISIUM_PITCH = 100.0  # µm
+GAP = 1.1
 
-@dataclass(frozen=True)
-class Histology:
+
+class Backdrop(NamedTuple):
+    """The histology resampled on an upright grid."""
+
     pixels: np.ndarray
-    scale: float  # pixels for each unit of the coordinates
-    corner: tuple[float, float] = (0, 0)
+    corner: np.ndarray
+    pixel_size: float
 
     def pixel_under(self, xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each position's (row, column), and whether it lies in the picture."""
-        at = np.floor(np.nan_to_num(xy[:, ::-1] * self.scale, nan=-1)).astype(np.int64)
-        return at, ((at >= 0) & (at < self.pixels.shape[:2])).all(axis=1)
-
-    def cropped(self, low: np.ndarray, high: np.ndarray) -> Histology:
-        (left, top), (right, bottom) = (np.array([low, high]) * self.scale).clip(0).astype(int)
-        return Histology(self.pixels[top:bottom, left:right], self.scale, (left / self.scale, top / self.scale))
+        columns, rows = ((np.nan_to_num(xy) - self.corner) / self.pixel_size).astype(np.int64).T
+        return rows.clip(0, self.pixels.shape[0] - 1), columns.clip(0, self.pixels.shape[1] - 1)
 
 
 @dataclass(frozen=True)
 class Picture:
     xy: np.ndarray
     spot_diameter: float
-    histology: Histology | None
+    histologies: tuple[Histology, ...]
+    offsets: dict[str, np.ndarray]  # how far each of several sections was moved
+    microns: float | None  # in one unit, where that is known
 
     @property
     def bounds(self) -> tuple[np.ndarray, np.ndarray]:
         """Two (x, y) corners around the spots."""
         return np.nanmin(self.xy, axis=0) - 2 * self.spot_diameter, np.nanmax(self.xy, axis=0) + 2 * self.spot_diameter
 
+    def offset_of(self, histology: Histology) -> np.ndarray:
+        return self.offsets.get(histology.library, np.zeros(2))
+
+    def backdrop(self, side: int) -> Backdrop | None:
+        """The part under the spots as RGB, at most ``side`` pixels long; None if no picture reaches it."""
+        low, high = self.bounds
+        finest = min((abs(np.linalg.det(each.placement)) ** 0.5 / each.scale for each in self.histologies), default=0)
+        size = max(float((high - low).max()) / side, finest)
+        centres = np.stack(
+            np.meshgrid(*(np.arange(a + size / 2, b + size / 2, size) for a, b in zip(low, high, strict=True))), -1
+        )
+        pixels, covered = np.full((*centres.shape[:2], 3), 255, np.uint8), False
+        for histology in self.histologies:
+            at, inside = histology.pixel_under(centres - self.offset_of(histology))
+            pixels[inside] = np.atleast_3d(histology.pixels)[tuple(at[inside].T)]
+            covered |= bool(inside.any())
+        return Backdrop(pixels, low, size) if covered else None
+
 
 def picture_of(section: AnnData) -> Picture:
-    return picture_from(slots.coordinates(section), section.uns.get(slots.SPATIAL))
+    return picture_from(slots.coordinates(section), section.uns.get(slots.SPATIAL), slots.sections(section))
 
 
-def picture_from(xy: np.ndarray, libraries: Any) -> Picture:
+def picture_from(xy: np.ndarray, libraries: Any, sections: pd.Categorical | None = None) -> Picture:
     """From scanpy's ``uns["spatial"]``, in memory or still in its HDF5 file."""
-    entries = libraries.values() if isinstance(libraries, Mapping) else []
-    library = next((entry for entry in entries if isinstance(entry, Mapping)), {})
-    factors = library.get("scalefactors", {})
-    images = [
-        Histology(np.asarray(pixels), float(np.asarray(factors.get(f"tissue_{name}_scalef", 1))))
-        for name, pixels in library.get("images", {}).items()
-        if np.ndim(pixels) >= 2
-    ]
-    diameter = float(np.asarray(factors.get("spot_diameter_fullres", 0))) or 0.9 * spot_spacing(xy)
-    return Picture(xy, diameter, max(images, key=lambda image: _merit(image, xy), default=None))
+    entries = libraries.items() if isinstance(libraries, Mapping) else []
+    held = {str(name): entry for name, entry in entries if isinstance(entry, Mapping)}
+    if sections is None:
+        parts = {next(iter(held), ""): np.full(len(xy), True)}
+    else:
+        parts = {name: np.asarray(sections == name) for name in sections.categories}
+    histologies = {name: histology_of(name, held.get(name, {}), xy[rows]) for name, rows in parts.items()}
 
+    offsets = {}
+    if sections is not None:
+        boxes = {name: _box(xy[rows], histologies[name]) for name, rows in parts.items()}
+        cell, per_row, xy = (
+            GAP * np.max([high - low for low, high in boxes.values()], axis=0),
+            np.ceil(len(parts) ** 0.5),
+            xy.copy(),
+        )
+        for number, (name, rows) in enumerate(parts.items()):
+            offsets[name] = cell * divmod(number, per_row)[::-1] - boxes[name][0]
+            xy[rows] += offsets[name]
 
-def _merit(image: Histology, xy: np.ndarray) -> tuple[bool, float, float]:
-    """The best image is not blank, covers the spots and has the most detail, in that order."""
-    coarse = image.pixels[::8, ::8]
-    return bool((coarse != coarse[0, 0]).any()), round(image.pixel_under(xy)[1].mean(), 1), image.scale
+    factors: Any = next((entry["scalefactors"] for entry in held.values() if "scalefactors" in entry), {})
+    diameter, microns = (
+        float(np.asarray(factors.get(key, 0))) for key in ("spot_diameter_fullres", "microns_per_pixel")
+    )
+    if not microns and "fiducial_diameter_fullres" in factors:
+        microns = VISIUM_PITCH / spot_spacing(xy)
+    return Picture(
+        xy, diameter or 0.9 * spot_spacing(xy), tuple(filter(None, histologies.values())), offsets, microns or None
+    )
 
 
 def spot_spacing(xy: np.ndarray) -> float:
@@ -74,3 +111,11 @@ def spot_spacing(xy: np.ndarray) -> float:
     distances = KDTree(placed, balanced_tree=False).query(placed[:: len(placed) // 2000 + 1], k=[2, 3, 4])[0]
     apart = distances[np.isfinite(distances) & (distances > 0)]
     return float(np.quantile(apart, 0.3)) if len(apart) else 1.0
+
+
+def _box(xy: np.ndarray, histology: Histology | None) -> tuple[np.ndarray, np.ndarray]:
+    if histology is not None:
+        height, width = np.divide(histology.pixels.shape[:2], histology.scale)
+        xy = np.vstack([xy, (histology.placement @ [[0, 0, width, width], [0, height, 0, height], [1, 1, 1, 1]])[:2].T])
+    xy = xy[np.isfinite(xy).all(axis=1)] if np.isfinite(xy).all(axis=1).any() else np.zeros((1, 2))
+    return xy.min(axis=0), xy.max(axis=0)

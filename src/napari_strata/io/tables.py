@@ -5,21 +5,26 @@ from __future__ import annotations
 import csv
 import gzip
 import io
+import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import charset_normalizer
 import pandas as pd
 
 from napari_strata.errors import StrataError
+from napari_strata.io import limits
 from napari_strata.io.files import PathLike, reading, writing
+from napari_strata.progress import checkpoint
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".txt.gz")
 TABLE_SUFFIXES = (*TEXT_SUFFIXES, ".xlsx", ".parquet")
 UNNAMED = "unnamed "
-HEAD_ROWS = 60
+HEAD_ROWS, HEAD_BYTES, SNIFFED_CHARACTERS = 60, 65_536, 4000
+CELLS_PER_BLOCK = 5_000_000
 
 Row = list[str]
 
@@ -35,34 +40,63 @@ def read_table(path: Path, names_a_spot: Callable[[str], bool] = lambda _: False
 
     ``names_a_spot`` recognises a barcode, which tells a first row of text from a header.
     """
+    table = pd.concat(read_blocks(path, names_a_spot), ignore_index=True).dropna(how="all", axis=1)
+    if table.empty:
+        raise StrataError(f"{path} has a header but no rows; export it again.")
+    return table
+
+
+def read_blocks(
+    path: Path, names_a_spot: Callable[[str], bool] = lambda _: False, *, head: bool = False
+) -> Iterator[pd.DataFrame]:
+    """The non-empty rows, a bounded number of cells at a time; with ``head``, only the first few."""
     with reading(path, "a table"):
         if path.suffix.lower() == ".parquet":
-            table = pd.read_parquet(path)
-            return table if isinstance(table.index, pd.RangeIndex) else table.reset_index()
-        if path.suffix.lower() == ".xlsx":
-            sheet = pd.read_excel(path, header=None, dtype=object, engine="calamine")
-            return _parse(path, sheet.to_csv(header=False, index=False), names_a_spot)
-        return _parse(path, read_text(path), names_a_spot)
+            from pyarrow.parquet import ParquetFile
+
+            with ParquetFile(path) as file:
+                for batch in file.iter_batches(1 if head else CELLS_PER_BLOCK // len(file.schema_arrow) + 1):
+                    block = batch.to_pandas()
+                    yield (block if isinstance(block.index, pd.RangeIndex) else block.reset_index()).rename(columns=str)
+        elif path.suffix.lower() == ".xlsx":
+            sheet = pd.read_excel(path, header=None, dtype=object, engine="calamine", nrows=HEAD_ROWS if head else None)
+            yield from _parse(path, sheet.to_csv(header=False, index=False), names_a_spot)
+        else:
+            yield from _parse(path, read_text(path, HEAD_BYTES if head else None), names_a_spot)
 
 
-def read_text(path: Path) -> str:
-    data = gzip.decompress(path.read_bytes()) if path.suffix.lower() == ".gz" else path.read_bytes()
-    text = charset_normalizer.from_bytes(data).best()
+def read_header(path: Path) -> list[str]:
+    """The column names, from the file's first lines; none if it is not a table."""
+    try:
+        return list(next(read_blocks(path, head=True), []))
+    except StrataError:
+        return []
+
+
+def read_text(path: Path, head: int | None = None) -> str:
+    with reading(path, "text"), (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+        limits.check(path, "bytes of text", path.stat().st_size)
+        text = charset_normalizer.from_bytes(file.read(head or -1)).best()
     if text is None:
         raise StrataError(f"{path} is not a text file; export it as CSV.")
     return str(text)
 
 
-def _parse(path: Path, text: str, names_a_spot: Callable[[str], bool]) -> pd.DataFrame:
+def read_json(path: Path) -> dict[str, Any]:
+    with reading(path, "JSON"):
+        return dict(json.loads(read_text(path)))
+
+
+def _parse(path: Path, text: str, names_a_spot: Callable[[str], bool]) -> Iterator[pd.DataFrame]:
     import clevercsv
 
-    lines = io.StringIO(text, newline=None)
+    lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8")
     head_lines = list(islice(lines, HEAD_ROWS))
     filled = [line for line in head_lines if line.strip(",;\t \n")]
     if not filled:
         raise StrataError(f"{path} is empty; export it again.")
     # The last lines are data, whatever stands above the table.
-    sample = "".join(filled[-max(min(len(filled) // 2, 8), 1) :])
+    sample = "".join(filled[-max(min(len(filled) // 2, 8), 1) :])[-SNIFFED_CHARACTERS:]
     dialect = clevercsv.Sniffer().sniff(sample, delimiters=[",", ";", "\t", "|", " "])
     separator = (dialect and dialect.delimiter) or ","
     head = [
@@ -70,22 +104,24 @@ def _parse(path: Path, text: str, names_a_spot: Callable[[str], bool]) -> pd.Dat
         for line in head_lines
     ]
     header, first_data = _header(head, names_a_spot)
-    with_point = [cell for row in head[first_data:] for cell in row if re.fullmatch(r"-?[\d.]*\d\.\d+", cell)]
-    if separator == ";" and with_point and all(re.fullmatch(r"-?[1-9]\d{0,2}(\.\d{3})+", cell) for cell in with_point):
-        raise _ambiguous(path, with_point[0], "point")
+    if separator == ";":
+        with_point = [cell for row in head[first_data:] for cell in row if re.fullmatch(r"-?[\d.]*\d\.\d+", cell)]
+        if with_point and all(re.fullmatch(r"-?[1-9]\d{0,2}(\.\d{3})+", cell) for cell in with_point):
+            raise _ambiguous(path, with_point[0], "point")
 
     width = max(len(header), *map(len, head[first_data:]), 1)
-    names = [name or f"{UNNAMED}{column}" for column, name in enumerate(header + [""] * (width - len(header)), 1)]
+    names = pd.Series(
+        [name or f"{UNNAMED}{column}" for column, name in enumerate(header + [""] * (width - len(header)), 1)]
+    )
+    repeats = names.groupby(names).cumcount()
+    names = names.where(repeats == 0, names + "-" + repeats.astype(str))
     lines.seek(0)
     for _ in range(first_data):
-        next(lines)
-    table = pd.read_csv(
-        lines, sep=separator, header=None, names=range(width), dtype={0: str}, skipinitialspace=True, low_memory=False
-    ).set_axis(names, axis=1)
-    table = table.dropna(how="all").dropna(how="all", axis=1).reset_index(drop=True)
-    if table.empty:
-        raise StrataError(f"{path} has a header but no rows; export it again.")
-    return table.loc[:, ~table.columns.duplicated()] if table.columns.has_duplicates else table
+        lines.readline()
+    options = {"header": None, "names": range(width), "dtype": {0: str}, "skipinitialspace": True, "low_memory": False}
+    for block in pd.read_csv(lines, sep=separator, chunksize=CELLS_PER_BLOCK // width + 1, **options):
+        checkpoint()
+        yield block.set_axis(names, axis=1).dropna(how="all")
 
 
 def _header(head: list[Row], names_a_spot: Callable[[str], bool]) -> tuple[Row, int]:
@@ -106,7 +142,8 @@ def _is_data(row: Row, names_a_spot: Callable[[str], bool]) -> bool:
         return False
     numbers = pd.to_numeric(pd.Series(row[1:], dtype=str).str.replace(",", "."), errors="coerce")
     numbered_columns = len(numbers) > 0 and numbers[0] in (0, 1) and numbers.diff()[1:].eq(1).all()
-    return names_a_spot(row[0]) or (numbers.notna().mean() > 0.5 and not numbered_columns)
+    is_caption = re.fullmatch(r"(gene|feature|symbol|name|id)s?([ _.]?(id|name|symbol))?", row[0], re.IGNORECASE)
+    return names_a_spot(row[0]) or (numbers.notna().mean() > 0.5 and not (numbered_columns or is_caption))
 
 
 def as_numbers(table: pd.DataFrame, path: Path) -> pd.DataFrame:

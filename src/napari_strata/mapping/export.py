@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from napari_strata.io.files import writing_folder
-from napari_strata.io.h5ad import write
 from napari_strata.io.tables import write_table
+from napari_strata.io.write import write
 
 if TYPE_CHECKING:
     from anndata import AnnData

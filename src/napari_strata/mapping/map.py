@@ -100,6 +100,7 @@ def map_cells(
     spots = Spots(
         section.obs_names.to_numpy(str), layout.rows, layout.xy, spot_counts, spot_latent, own,
         spot_presence * (spot_counts.sum(axis=1) > 0), layout.is_lattice,
+        np.array([] if (parts := slots.sections(section)) is None else parts[layout.rows], dtype=str),
     )  # fmt: skip
     settings = {
         "n_variable_genes": n_variable_genes, "n_shared_genes": n_shared_genes, "batch_key": batch_key or "",

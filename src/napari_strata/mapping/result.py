@@ -44,6 +44,7 @@ class Spots:
     own: np.ndarray
     presence: np.ndarray
     mixed: bool
+    sections: np.ndarray  # each spot's section by name; empty where there is only one
 
     def table(self, values: np.ndarray, columns: Iterable[Any] | None = None, *, every: bool = False) -> pd.DataFrame:
         """In the section's order, with NaN for spots that have no position and, unless ``every``, no counterpart."""
@@ -71,7 +72,7 @@ class Mapping:
     """How well cells and spots mix in the joint space, from 0 to 1."""
     settings: dict[str, Any]
     positions: pd.DataFrame = field(init=False)
-    """By cell: ``x``, ``y`` and ``confidence``. A cell unlike anything in the section has NaN and confidence 0."""
+    """By cell: ``x``, ``y`` and ``confidence``, and among several the ``section``. NaN and 0 if it has no place."""
 
     def __post_init__(self) -> None:
         filled = self._reference.values[:, self._shared].sum(axis=1) > 0
@@ -233,14 +234,19 @@ class Mapping:
 
     def _placed(self, latent: np.ndarray, filled: np.ndarray, names: pd.Index) -> pd.DataFrame:
         rng, xy = np.random.default_rng(self.settings["seed"]), self._spots.xy
-        confidence, places = self._presence(latent) * filled, np.full((len(latent), 2), np.nan)
+        confidence, places = self._presence(latent).astype(float) * filled, np.full((len(latent), 2), np.nan)
+        spot = np.zeros(0, np.int64)
         if (placed := confidence > 0).any():
             spot, belonging = self._regions.place(latent[placed], self._spots.latent, rng)
             reach = JITTER * KDTree(xy).query(xy, k=2)[0][spot, 1] * np.sqrt(rng.random(len(spot)))
             angle = rng.uniform(0, 2 * np.pi, len(spot))
             places[placed] = xy[spot] + reach[:, None] * np.column_stack([np.cos(angle), np.sin(angle)])
             confidence[placed] *= np.minimum(belonging, 1)
-        return pd.DataFrame({"x": places[:, 0], "y": places[:, 1], "confidence": confidence}, names)
+        positions = pd.DataFrame({"x": places[:, 0], "y": places[:, 1], "confidence": confidence}, names)
+        if len(self._spots.sections):
+            positions["section"] = None
+            positions.loc[placed, "section"] = self._spots.sections[spot]
+        return positions
 
 
 def _storable(table: pd.DataFrame) -> pd.DataFrame:

@@ -83,7 +83,7 @@ def rank_embeddings(
     keys = candidate_keys(section, keys)
     truth = None if annotation is None else validation.annotation_codes(section, annotation)
     report("Finding neighbours")
-    layout = Layout(_positions(section, coordinates), radius=radius, n_neighbors=n_neighbors)
+    layout = Layout.of(section, _positions(section, coordinates), radius=radius, n_neighbors=n_neighbors)
     scoring = Scoring(section, keys, layout, settings)
     if method == "mp-mim":
         scoring.by_mp_mim()

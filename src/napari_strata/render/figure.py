@@ -13,9 +13,9 @@ from napari_strata.io.picture import Picture
 def save_figure(picture: Picture, colours: np.ndarray, title: str, path: PathLike) -> None:
     figure = Figure(figsize=(7, 7), layout="constrained")
     axes = figure.add_subplot(aspect="equal")
-    if histology := picture.histology:
-        height, width = np.divide(histology.pixels.shape[:2], histology.scale)
-        axes.imshow(histology.pixels, extent=(0, width, height, 0), cmap="gray")
+    if backdrop := picture.backdrop(1500):
+        (left, top), (height, width) = backdrop.corner, np.multiply(backdrop.pixels.shape[:2], backdrop.pixel_size)
+        axes.imshow(backdrop.pixels, extent=(left, left + width, top + height, top))
     size = picture.spot_diameter
     axes.add_collection(
         EllipseCollection(

@@ -23,8 +23,8 @@ def spatial_graph(xy: np.ndarray, *, radius: float | None = None, n_neighbors: i
     """
     if radius is not None and n_neighbors is not None:
         raise StrataError("Both radius and n_neighbors were given; choose one.")
-    if len(xy) < 3:
-        raise StrataError(f"Only {len(xy)} spots have coordinates; at least three are needed.")
+    if len(xy) < 2:
+        return sparse.csr_array((len(xy), len(xy)), dtype=np.float32)
     tree = KDTree(xy)
     if n_neighbors is not None:
         require_at_least("n_neighbors", n_neighbors, 1)

@@ -10,8 +10,11 @@ import pandas as pd
 from qtpy.QtCore import QEvent, QSize
 from qtpy.QtWidgets import QFrame, QProgressBar, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
 
+from napari_strata.errors import Ambiguous
 from napari_strata.gui import layers
-from napari_strata.gui.jobs import Job
+from napari_strata.gui.jobs import Job, message_of
+from napari_strata.gui.placement import keep_placements
+from napari_strata.gui.questions import answer
 from napari_strata.gui.state import Draft, OpenSection
 from napari_strata.gui.widgets.controls import Choice, button, column, label, row, save_path, timer
 from napari_strata.io.tables import write_table
@@ -131,6 +134,8 @@ class Dock(QWidget):
             self.say(NO_SECTION, error=True)
             return None
 
+        keep_placements(self.viewer, section)
+
         def on_draft() -> tuple[Draft, T]:
             draft = Draft(section.data)
             return draft, work(draft.data)
@@ -147,6 +152,16 @@ class Dock(QWidget):
             viewer = self.viewer
             job.finished.connect(lambda: layers.discard_if_unused(viewer, reserved))
         return job
+
+    def asking(self, job: Job | None, again: Callable[[dict[str, Any]], object]) -> None:
+        """If the job finds its files ambiguous, ask the user and go again with the answer."""
+
+        def ask(error: Exception) -> None:
+            if isinstance(error, Ambiguous) and (given := answer(error)):
+                again(given)
+
+        if job is not None:
+            job.failed.connect(ask)
 
     def cancel(self) -> None:
         if self._main_job is not None:
@@ -176,8 +191,8 @@ class Dock(QWidget):
             self.cancel()  # how napari closes a dock
         super().changeEvent(event)
 
-    def _on_failed(self, text: str) -> None:
-        self.say(text, error=True)
+    def _on_failed(self, error: Exception) -> None:
+        self.say(message_of(error), error=True)
 
     def _on_finished(self) -> None:
         self._main_job = None

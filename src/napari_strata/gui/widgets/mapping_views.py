@@ -74,7 +74,12 @@ class MappingViews(QWidget):
         self._dock.launch(self._latent_map, self._plot_latent)
 
     def _show_cells(self) -> None:
-        self._dock.show_colouring(layers.CELLS, self._colouring, self.mapping.positions[["x", "y"]].to_numpy())
+        assert self._dock.section is not None
+        positions = self.mapping.positions
+        xy = positions[["x", "y"]].to_numpy(copy=True)
+        for name, offset in self._dock.section.picture.offsets.items():
+            xy[positions["section"] == name] += offset
+        self._dock.show_colouring(layers.CELLS, self._colouring, xy)
 
     def _show_labels(self) -> None:
         assert self._dock.section is not None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from qtpy.QtWidgets import QFileDialog, QLineEdit
 
@@ -11,15 +11,23 @@ from napari_strata.gui.layers import add_section
 from napari_strata.gui.reader import open_path
 from napari_strata.gui.samples import simulated_section
 from napari_strata.gui.widgets.adding import adding_buttons
-from napari_strata.gui.widgets.controls import button, label, plain_tooltip, row, save_path
+from napari_strata.gui.widgets.controls import Settings, button, label, plain_tooltip, row, save_path
 from napari_strata.gui.widgets.dock import NO_SECTION, Dock
-from napari_strata.io.h5ad import write
+from napari_strata.gui.widgets.histology import HistologyControls
+from napari_strata.io.write import write
 
 if TYPE_CHECKING:
     from anndata import AnnData
     from napari.viewer import ViewerModel
 
     from napari_strata.gui.state import OpenSection
+
+SETTINGS: dict[str, Any] = {
+    "bin_size": (0, "Bin size (µm)", "For Visium HD; 0 takes 8 µm, or the nearest that there is.", {}),
+    "expression": ("", "Expression table", "For a table of coordinates: the path of its table of counts.", {}),
+    "section_key": ("", "Section column", "The column that tells several sections apart; empty finds it.", {}),
+}
+SECTIONS = "Sections (*.h5ad *.xenium *.csv *.tsv *.txt *.gz *.xlsx *.parquet);;All files (*)"
 
 
 class SectionDock(Dock):
@@ -30,27 +38,38 @@ class SectionDock(Dock):
         self.path = QLineEdit()
         self.path.setObjectName("path")
         self.path.setPlaceholderText("Leave empty for the simulated section")
-        self.path.setToolTip(plain_tooltip("A Space Ranger output folder or an .h5ad file."))
+        self.path.setToolTip(plain_tooltip("An instrument's folder, an .h5ad or .zarr, or a table of coordinates."))
         self.path.returnPressed.connect(self.run_button.click)
         choosers = [
             button("Folder…", "choose_folder", "Open an instrument's output folder.", self._choose_folder),
-            button("File…", "choose_file", "Open an .h5ad file.", self._choose_file),
+            button("File…", "choose_file", "Open an .h5ad file or a table of coordinates.", self._choose_file),
         ]
         self._summary = label("summary")
         save = button("Save as .h5ad…", "save", "Save the section with all its results in one file.", self._save)
         self.starters += [*choosers, save]
-        self.finish_building(self.path, row("Open", *choosers), self._summary, adding_buttons(self), save)
+        self._histology = HistologyControls(self)
+        self.settings = Settings(**SETTINGS)
+        self.finish_building(
+            self.path, row("Open", *choosers), self._summary, adding_buttons(self), self._histology, save, self.settings
+        )
 
-    def run(self) -> None:
-        path = self.path.text().strip().strip('"')
-        self.start(lambda: open_path(path) if path else simulated_section(), self._show)
+    def run(self, **answers: Any) -> None:
+        path, options = (
+            self.path.text().strip().strip('"'),
+            {name: value for name, value in self.settings.values().items() if value},
+        )
+        job = self.start(lambda: open_path(path, **options | answers) if path else simulated_section(), self._show)
+        self.asking(job, lambda given: self.run(**answers | given))
 
     def refresh(self, data: AnnData) -> None:
         assert self.section is not None
-        histology = self.section.picture.histology
+        picture = self.section.picture
+        sizes = ["{1:,} × {0:,} pixels".format(*(*each.levels, each.pixels)[0].shape) for each in picture.histologies]
+        self._histology.refresh(data)
         facts = [
             f"{self.section.name}: {data.n_obs:,} spots, " + (f"{data.n_vars:,} genes" if data.n_vars else "no counts"),
-            "Histology: " + ("{1:,} × {0:,} pixels".format(*histology.pixels.shape) if histology else "none"),
+            *([f"Sections: {', '.join(picture.offsets)}"] if picture.offsets else []),
+            f"Histology: {', '.join(sizes) or 'none'}",
             f"Embeddings: {len(slots.embedding_keys(data))}",
             f"Labels: {', '.join(slots.label_columns(data)) or 'none'}",
         ]
@@ -67,7 +86,7 @@ class SectionDock(Dock):
         self._open(QFileDialog.getExistingDirectory(self, "Section folder"))
 
     def _choose_file(self) -> None:
-        self._open(QFileDialog.getOpenFileName(self, "Section file", "", "AnnData (*.h5ad);;All files (*)")[0])
+        self._open(QFileDialog.getOpenFileName(self, "Section file", "", SECTIONS)[0])
 
     def _open(self, path: str) -> None:
         if path:

@@ -1,55 +1,29 @@
-"""The ``napari-strata`` command. Each subcommand imports what it needs, so ``--help`` is instant."""
+"""The subcommands. Each imports what it needs, so ``--help`` is instant."""
 
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
 
 import napari_strata as strata
+from napari_strata.cli.common import Section, Seed, job, opens_section
 from napari_strata.errors import StrataError
-from napari_strata.progress import Monitor
 
 if TYPE_CHECKING:
     import pandas as pd
 
 app = typer.Typer(help="Spatial transcriptomics without ground truth.", no_args_is_help=True, add_completion=False)
 
-Section = Annotated[Path, Argument(help="A Space Ranger output folder or an .h5ad file.")]
-Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
-
-
-@contextmanager
-def job(*, reads: list[Path | None], writes: list[Path | None]) -> Iterator[None]:
-    """Show progress, and turn bad input into one line and exit status 1."""
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
-
-    console = Console(stderr=True)
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
-    try:
-        for output in filter(None, writes):
-            if output.exists() and any(path and path.exists() and output.samefile(path) for path in reads):
-                raise StrataError(f"{output} is also an input; choose another name for the output.")
-        with Progress(*columns, console=console, transient=True) as bar:
-            task = bar.add_task("Starting", total=None)
-            with Monitor(
-                lambda stage, done, total: bar.update(task, description=stage, completed=done, total=total or 1)
-            ):
-                yield
-    except StrataError as error:
-        typer.echo(f"Error: {error}", err=True)
-        raise typer.Exit(1) from None
-
 
 @app.command()
+@opens_section
 def rank(
     section: Section,
+    reading: dict[str, Any],
     embeddings: Annotated[list[Path] | None, Option(help="A folder or file of embeddings; may be repeated.")] = None,
     out: Annotated[Path, Option(help="The CSV to write.")] = Path("ranking.csv"),
     annotations: Annotated[Path | None, Option(help="A table of known labels, to add each embedding's ARI.")] = None,
@@ -72,7 +46,7 @@ def rank(
     from napari_strata.render.summaries import describe_agreement
 
     with job(reads=[section, annotations, *(embeddings or [])], writes=[out, save]):
-        data = strata.read(section)
+        data = strata.read(section, **reading)
         keys = strata.add_embeddings(data, embeddings) if embeddings else None
         if not slots.embedding_keys(data):
             strata.sample_embeddings(data)
@@ -100,8 +74,10 @@ def rank(
 
 
 @app.command()
+@opens_section
 def domains(
     section: Section,
+    reading: dict[str, Any],
     out: Annotated[Path, Option(help="The .h5ad to write, or a .csv for the domains alone.")] = Path("result.h5ad"),
     n_domains: Annotated[int | None, Option(help="How many; suggested if not given.")] = None,
     embeddings: Annotated[list[Path] | None, Option(help="Embeddings to use in place of sampled ones.")] = None,
@@ -117,7 +93,7 @@ def domains(
     from napari_strata.render.summaries import describe_domains
 
     with job(reads=[section, *(embeddings or [])], writes=[out, genes]):
-        data = strata.read(section)
+        data = strata.read(section, **reading)
         keys = strata.add_embeddings(data, embeddings) if embeddings else None
         strata.find_domains(data, n_domains, keys=keys, clusterer=clusterer, top=top, refine=refine, seed=seed)
         if genes is not None:
@@ -130,9 +106,11 @@ def domains(
 
 
 @app.command("map")
+@opens_section
 def map_cells(
     cells: Annotated[Path, Argument(help="The reference: an .h5ad, a 10x .h5 or a Matrix Market folder.")],
     section: Section,
+    reading: dict[str, Any],
     labels: Annotated[str | None, Option(help="The reference's column of cell types.")] = None,
     out: Annotated[Path, Option(help="The folder to write.")] = Path("mapping"),
     annotations: Annotated[Path | None, Option(help="A table that adds columns to the reference.")] = None,
@@ -149,7 +127,7 @@ def map_cells(
     from napari_strata.mapping.export import export_mapping
 
     with job(reads=[cells, section], writes=[out / "mapping.h5", out / "section_mapped.h5ad"]):
-        reference, data = strata.read_reference(cells), strata.read(section)
+        reference, data = strata.read_reference(cells), strata.read(section, **reading)
         if annotations is not None:
             strata.add_annotations(reference, annotations)
         if labels is not None:
@@ -163,12 +141,25 @@ def map_cells(
 
 
 @app.command()
-def view(section: Section) -> None:
+@opens_section
+def convert(
+    section: Section, reading: dict[str, Any], out: Annotated[Path, Option(help="The .h5ad to write.")]
+) -> None:
+    """Save any section as an .h5ad."""
+    with job(reads=[section], writes=[out]):
+        data = strata.read(section, **reading)
+        strata.write(data, out)
+    typer.echo(f"Wrote {data.n_obs:,} spots and {data.n_vars:,} genes to {out}.")
+
+
+@app.command()
+@opens_section
+def view(section: Section, reading: dict[str, Any]) -> None:
     """Open a section in napari."""
     try:
         if reason := _why_no_window():
             raise StrataError(f"napari cannot open: {reason}.")
-        strata.view(section)
+        strata.view(section, **reading)
     except StrataError as error:
         typer.echo(f"Error: {error}", err=True)
         raise typer.Exit(1) from None

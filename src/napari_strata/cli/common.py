@@ -1,0 +1,71 @@
+"""What the commands share: progress, errors, and the options for opening a section."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from napari_strata.errors import StrataError
+from napari_strata.progress import Monitor
+
+Section = Annotated[Path, Argument(help="An instrument's folder, an .h5ad or .zarr, or a table of coordinates.")]
+Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
+READ_OPTIONS = {
+    "bin_size": (int, "Visium HD's bin size in µm."),
+    "sample": (str, "Which of a folder's samples, or of a store's tables."),
+    "expression": (Path, "The table of counts that goes with a table of coordinates."),
+    "x": (str, "The column of x."),
+    "y": (str, "The column of y."),
+    "image": (Path, "A picture to lay under the spots."),
+    "image_scale": (float, "Its pixels for each unit of the coordinates."),
+    "section_key": (str, "The column that tells several sections apart."),
+}
+
+
+def opens_section(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the options of `read`, and hands it those that were set as ``reading``."""
+
+    @wraps(command)
+    def with_options(**arguments: Any) -> None:
+        reading = {name: value for name in READ_OPTIONS if (value := arguments.pop(name)) is not None}
+        command(**arguments, reading=reading)
+
+    own = [parameter for parameter in inspect.signature(command).parameters.values() if parameter.name != "reading"]
+    added = [
+        inspect.Parameter(
+            name, inspect.Parameter.KEYWORD_ONLY, default=None,
+            annotation=Annotated[kind | None, Option(help=text, rich_help_panel="Opening the section")],
+        )
+        for name, (kind, text) in READ_OPTIONS.items()
+    ]  # fmt: skip
+    with_options.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
+    with_options.__annotations__ = {parameter.name: parameter.annotation for parameter in [*own, *added]}
+    return with_options
+
+
+@contextmanager
+def job(*, reads: list[Path | None], writes: list[Path | None]) -> Iterator[None]:
+    """Show progress, and turn bad input into one line and exit status 1."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    console = Console(stderr=True)
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    try:
+        for output in filter(None, writes):
+            if output.exists() and any(path and path.exists() and output.samefile(path) for path in reads):
+                raise StrataError(f"{output} is also an input; choose another name for the output.")
+        with Progress(*columns, console=console, transient=True) as bar:
+            task = bar.add_task("Starting", total=None)
+            with Monitor(
+                lambda stage, done, total: bar.update(task, description=stage, completed=done, total=total or 1)
+            ):
+                yield
+    except StrataError as error:
+        typer.echo(f"Error: {error}", err=True)
+        raise typer.Exit(1) from None

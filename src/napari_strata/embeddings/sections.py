@@ -1,0 +1,37 @@
+"""Removes the differences between sections, so that none of them becomes a domain."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from napari_strata.clustering.agreement import cluster_sums
+from napari_strata.clustering.kmeans import kmeans
+from napari_strata.spatial.layout import Layout
+from napari_strata.spatial.smoothing import diffuse
+
+CLUSTERS = 12
+ROUNDS = 4
+RIDGE = 20  # spots
+
+
+def without_section_effects(values: np.ndarray, layout: Layout) -> np.ndarray:
+    """Each section is shifted so that the clusters it shares with the others coincide with theirs.
+
+    Matching the sections' means alone would go wrong where one of them lacks a region.
+    """
+    if layout.sections is None:
+        return values
+    section, n = layout.sections, layout.sections.max() + 1
+    sums, sizes = cluster_sums(values, section)
+    values = (values - (sums / np.maximum(sizes, 1)[:, None])[section]).astype(np.float32)
+    for round_ in range(ROUNDS):
+        cluster = kmeans(diffuse(layout.average, values, 1.4), CLUSTERS, seed=round_, starts=1, tolerance=1e-3)
+        sums, sizes = cluster_sums(values, cluster * n + section)
+        sums = np.pad(sums, [(0, CLUSTERS * n - len(sums)), (0, 0)]).reshape(CLUSTERS, n, -1)
+        sizes = np.pad(sizes, (0, CLUSTERS * n - len(sizes))).reshape(CLUSTERS, n, 1)
+        totals = np.maximum(sizes.sum(axis=1, keepdims=True), 1)
+        apart = sums - sizes * sums.sum(axis=1, keepdims=True) / totals
+        shift = apart.sum(axis=0) / (sizes.sum(axis=0) + RIDGE)
+        within_cluster = (apart - sizes * shift) / (sizes + RIDGE) / 2
+        values = values - (shift + within_cluster)[cluster, section].astype(np.float32)
+    return values
