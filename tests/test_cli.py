@@ -50,7 +50,8 @@ def test_the_demo_works_without_a_display(tmp_path, monkeypatch):
 
 
 def test_importing_is_light():
-    code = "import sys, napari_strata.cli.commands; print(*{'torch', 'scanpy', 'qtpy', 'napari', 'anndata'} & set(sys.modules))"
+    heavy = {"torch", "scanpy", "qtpy", "napari", "anndata"}
+    code = f"import sys, napari_strata.cli.commands; print(*{heavy} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "\n"
 
 

@@ -15,6 +15,9 @@ contributions:
     - id: napari-strata.section
       title: Section
       python_name: napari_strata.gui.widgets.section:SectionDock
+    - id: napari-strata.view
+      title: View
+      python_name: napari_strata.gui.widgets.view:ViewDock
     - id: napari-strata.rank
       title: Rank
       python_name: napari_strata.gui.widgets.rank:RankDock
@@ -38,6 +41,8 @@ contributions:
   widgets:
     - command: napari-strata.section
       display_name: Section
+    - command: napari-strata.view
+      display_name: View
     - command: napari-strata.rank
       display_name: Rank
     - command: napari-strata.domains

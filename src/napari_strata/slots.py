@@ -17,6 +17,7 @@ GRID = ("array_row", "array_col")
 UNS = "strata"
 DOMAIN = "strata_domain"
 CONFIDENCE = "strata_confidence"
+EDIT, EXCLUDED, FINAL = "strata_edit", "strata_excluded", "strata_final"
 LABEL, PROPORTIONS, IMPUTED = "strata_label", "strata_proportions", "strata_imputed"
 LATENT, POSITION = "strata_latent", "strata_position"
 PASSED_SUFFIX = "_passed"
@@ -103,11 +104,20 @@ def is_labelling(column: pd.Series, most: int = MOST_LABELS) -> bool:
     return not is_measurement and 2 <= values.nunique() <= most
 
 
+def excluded(section: AnnData) -> np.ndarray:
+    return np.asarray(section.obs.get(EXCLUDED, np.zeros(section.n_obs)), dtype=bool)
+
+
+def domain_key(section: AnnData) -> str:
+    """The domains with their corrections, if there are any."""
+    return FINAL if FINAL in section.obs else DOMAIN
+
+
 def confidence_key(domain_key: str) -> str:
     return CONFIDENCE if domain_key == DOMAIN else f"{domain_key}_confidence"
 
 
-def record(section: AnnData, step: str, **entries: Any) -> None:
+def record(section: AnnData, step: str, /, **entries: Any) -> None:
     """Keep a step's settings and results in ``uns["strata"][step]``, leaving out what an .h5ad cannot hold."""
     kept = {name: value for name, value in entries.items() if value is not None}
     section.uns[UNS] = {**section.uns.get(UNS, {}), step: kept}

@@ -22,14 +22,15 @@ class Window:
         self.viewer.open(path, plugin="napari-strata")
 
     def wait(self, condition):
-        self.qtbot.waitUntil(lambda: bool(condition()), timeout=60_000)
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=40_000)
 
     def click(self, dock, name, *, choosing=None, wait=True):
         if choosing is not None:
             self.monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(choosing))
             for dialog in ("getOpenFileName", "getSaveFileName"):
                 self.monkeypatch.setattr(QFileDialog, dialog, lambda *_: (str(choosing), ""))
-        self.qtbot.mouseClick(dock.findChild(QAbstractButton, name), Qt.MouseButton.LeftButton)
+        (control,) = dock.findChildren(QAbstractButton, name)
+        self.qtbot.mouseClick(control, Qt.MouseButton.LeftButton)
         if wait:
             self.wait(dock.run_button.isEnabled)
 
@@ -56,3 +57,8 @@ def opened(window, section, tmp_path):
     section.write_h5ad(tmp_path / "section.h5ad")
     window.drop(tmp_path / "section.h5ad")
     return window
+
+
+@pytest.fixture(autouse=True)
+def _recovery_copies_stay_in_the_test(monkeypatch, tmp_path):
+    monkeypatch.setattr("napari_strata.gui.history.user_data_path", lambda _: tmp_path / "user")

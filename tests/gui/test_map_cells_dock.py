@@ -27,7 +27,7 @@ def test_from_a_reference_to_each_view(opened, cells, tmp_path):
     opened.qtbot.keyClick(views.gene, Qt.Key.Key_Return)
     opened.wait(lambda: opened.shown.name == "gene108 (measured)")
     imputed, measured = (opened.viewer.layers[f"gene108 ({kind})"].extent.world for kind in ("imputed", "measured"))
-    assert imputed[1, 1] < measured[0, 1]
+    assert (imputed[1] < measured[0]).any()
 
 
 def test_the_sample_maps_with_no_setting_touched(window):

@@ -142,6 +142,20 @@ def map_cells(
 
 @app.command()
 @opens_section
+def report(
+    result: Section,
+    reading: dict[str, Any],
+    out: Annotated[Path | None, Option(help="The HTML file to write; by default beside the result.")] = None,
+) -> None:
+    """Write a QC report of a section and its results."""
+    out = out or result.resolve().with_suffix(".html")
+    with job(reads=[result], writes=[out]):
+        strata.write_report(strata.read(result, **reading), out, title=result.resolve().stem)
+    typer.echo(f"Wrote {out}.")
+
+
+@app.command()
+@opens_section
 def convert(
     section: Section, reading: dict[str, Any], out: Annotated[Path, Option(help="The .h5ad to write.")]
 ) -> None:
@@ -174,10 +188,7 @@ def demo(out: Annotated[Path, Option(help="Where results go when there is no dis
         launch.demo()
         return
     from napari_strata import slots
-    from napari_strata.io.picture import picture_of
     from napari_strata.io.tables import write_table
-    from napari_strata.render.colouring import column_colouring
-    from napari_strata.render.figure import save_figure
     from napari_strata.render.summaries import describe_domains
 
     with job(reads=[], writes=[]):
@@ -185,8 +196,7 @@ def demo(out: Annotated[Path, Option(help="Where results go when there is no dis
         strata.find_domains(data)
         write_table(slots.recorded(data, "ranking")["table"], out / "ranking.csv")
         strata.write(data, out / "result.h5ad")
-        colours = column_colouring(data, slots.DOMAIN).colours
-        save_figure(picture_of(data), colours, "Domains of the simulated section", out / "domains.png")
+        strata.write_figure(data, slots.DOMAIN, out / "domains.png")
     typer.echo(describe_domains(data))
     typer.echo(f"No window was opened: {reason}. The results are in {out}.")
 

@@ -21,10 +21,12 @@ from napari_strata.embeddings.sections import without_section_effects
 from napari_strata.errors import StrataError, require_at_least, require_choice
 from napari_strata.parallel import serial_blas
 from napari_strata.progress import report
+from napari_strata.qc.edits import apply_edits
 from napari_strata.ranking.mp_mim import MpMim
 from napari_strata.ranking.rank import candidate_keys
 from napari_strata.ranking.scores import Scoring
 from napari_strata.ranking.table import ranked
+from napari_strata.render.colouring import column_colouring
 from napari_strata.render.colours import palette
 from napari_strata.spatial.layout import Layout
 
@@ -105,15 +107,24 @@ def find_domains(
     confidence = shares[np.arange(len(labels)), labels]
 
     earlier = section.obs[key_added].iloc[layout.rows] if key_added in section.obs else None
+    colours = (
+        {}
+        if f"{key_added}_colors" not in section.uns or earlier is None
+        else column_colouring(section, key_added).key or {}
+    )
     codes, names = numbered(labels, basis.leading[:, 0], earlier)
     section.obs[key_added] = pd.Categorical.from_codes(layout.spread(codes, -1), names)
     section.obs[slots.confidence_key(key_added)] = layout.spread(confidence)
-    section.uns[f"{key_added}_colors"] = palette(len(names))
+    section.uns[f"{key_added}_colors"] = [
+        colours.get(name, new) for name, new in zip(names, palette(len(names)), strict=True)
+    ]
+    apply_edits(section)
     slots.record(section, "ranking", table=table, method="strata", **asdict(MpMim()), seed=seed)
     slots.record(
         section, "domains", structured=basis.is_structured(), n_domains=len(names), suggested=curve is not None,
         stability=None if curve is None else curve.reset_index().rename(index=str), keys=best, sampled=sampled,
-        clusterer=clusterer, top=top, refine=refine, seed=seed, key_added=key_added,
+        clusterer=clusterer, top=top, refine=refine, seed=seed, key_added=key_added, candidates=list(scoring.rows),
+        excluded=section.obs_names[slots.excluded(section)].to_numpy(str),
     )  # fmt: skip
     return section.obs[key_added]
 

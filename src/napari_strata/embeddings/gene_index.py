@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from napari_strata.embeddings.expression import expression_of
+from napari_strata.embeddings.gene_names import NAME_COLUMN, aliases, spelling
+from napari_strata.errors import StrataError
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -17,13 +20,28 @@ class GeneIndex:
 
     def __init__(self, section: AnnData) -> None:
         expression = expression_of(section)
-        self.var = expression.var
+        var = self.var = expression.var
         self._columns = expression.normalised().tocsc()
+        others = [var[name].dropna().astype(str) for name in var if NAME_COLUMN.fullmatch(str(name))]
+        self.names = list(dict.fromkeys(chain(map(str, var.index), *others)))  # every symbol and id
+        spelt = [(name, at) for names in aliases(var) for at, name in enumerate(names)]
+        self._positions = dict(spelt[::-1]) | {str(name): at for at, name in list(enumerate(var.index))[::-1]}
+
+    def __contains__(self, gene: str) -> bool:
+        return gene in self._positions or spelling([gene])[0] in self._positions
 
     def __getitem__(self, gene: str) -> np.ndarray:
-        columns, at = self._columns, self.var.index.get_indexer_for([gene])[0]
-        if at < 0:
-            raise KeyError(gene)
+        columns, at = self._columns, self._position(gene)
         values, entries = np.zeros(columns.shape[0], np.float32), slice(*columns.indptr[at : at + 2])
         values[columns.indices[entries]] = columns.data[entries]
         return values
+
+    def title(self, gene: str) -> str:
+        """The gene's own name, with what was asked for if that is another of its names."""
+        own = str(self.var.index[self._position(gene)])
+        return own if own.lower() == gene.lower() else f"{gene} ({own})"
+
+    def _position(self, gene: str) -> int:
+        if gene not in self:
+            raise StrataError(f"The section has no gene {gene!r}; check its spelling.")
+        return self._positions[gene if gene in self._positions else spelling([gene])[0]]

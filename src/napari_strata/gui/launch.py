@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from napari_strata.gui.widgets.dock import Dock
 
-DOCKS = ("Section", "Rank", "Domains", "Map cells")
+DOCKS = ("Section", "View", "Rank", "Domains", "Map cells")
 
 
 def view(section: AnnData | PathLike, *, block: bool = True, **options: Any) -> Viewer:
@@ -30,7 +30,12 @@ def view(section: AnnData | PathLike, *, block: bool = True, **options: Any) -> 
 
     if isinstance(section, AnnData):
         data = section
-        opened = OpenSection("section", picture_of(data), lambda: data)
+        opened = OpenSection(
+            "section",
+            picture_of(data),
+            lambda: data,
+            f"...  # your AnnData of {data.n_obs} spots and {data.n_vars} genes",
+        )
     else:
         opened = open_path(section, **options)
     viewer, _ = open_window(opened, front="Section")

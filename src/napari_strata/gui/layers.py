@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
-from napari_strata.gui.state import OpenSection
+from napari_strata.gui.state import OpenSection, inert
 from napari_strata.io.histology import Histology
 from napari_strata.render.colouring import Colouring
 
@@ -19,7 +20,7 @@ LayerData = tuple[Any, dict[str, Any], str]
 
 SECTION, ROLE, COLOURING = "strata_section", "strata_role", "strata_colouring"
 HISTOLOGY, SPOTS, EMBEDDING, GENE, CELLS = "histology", "spots", "embedding", "gene", "cells"
-PANEL, OUTLINES = "panel", "cell outlines"
+PANEL, OUTLINES, REGIONS, DRAWN = "panel", "cell outlines", "regions", "drawn regions"
 GAP = 1.08
 SWAP = np.eye(3)[[1, 0, 2]]  # between (x, y) and (y, x)
 SPOT_OUTLINE = "#0072b2"
@@ -30,7 +31,7 @@ def layer_data(section: OpenSection) -> list[LayerData]:
     picture = section.picture
     layers = [_histology_layer(section, histology) for histology in picture.histologies]
     look = {"face_color": "transparent", "border_color": SPOT_OUTLINE, "border_width": 0.1, "opacity": 0.45}
-    spots = _identity(section, SPOTS) | {"size": section.picture.spot_diameter}
+    spots = identity(section, SPOTS) | {"size": section.picture.spot_diameter}
     layers.append((_placed(section.picture.xy)[0], spots | (look if layers else {"border_width": 0}), "points"))
     return layers
 
@@ -58,7 +59,7 @@ def overlay(viewer: ViewerModel, section: OpenSection, role: str) -> Layer:
     layer = layers_of(viewer, section).get(role)
     if layer is None:
         look = {"size": section.picture.spot_diameter, "border_width": 0, "antialiasing": 0.5, "visible": False}
-        layer = viewer.add_points(_placed(section.picture.xy)[0], **_identity(section, role), **look)
+        layer = viewer.add_points(_placed(section.picture.xy)[0], **identity(section, role), **look)
         layer.editable = False
     return layer
 
@@ -68,34 +69,26 @@ def discard_if_unused(viewer: ViewerModel, layer: Layer) -> None:
         viewer.layers.remove(layer)
 
 
-def show_colouring(
-    viewer: ViewerModel, section: OpenSection, role: str, colouring: Colouring, xy: np.ndarray | None = None
-) -> None:
-    """Colour the spots, or smaller points at ``xy``, in the layer for this role, and hide the other overlays."""
-    end_comparison(viewer, section)
-    _paint(overlay(viewer, section, role), section, colouring, xy)
-    _show_only(viewer, section, {role})
-
-
 def compare(viewer: ViewerModel, section: OpenSection, colourings: Sequence[Colouring]) -> None:
     """Copies of the section side by side in one scene, each with its histology, so that they pan and zoom together."""
     end_comparison(viewer, section)
     held = layers_of(viewer, section)
     section.shown_before = {role for role, layer in held.items() if layer.visible}
     (low, high), backdrop = section.picture.bounds, section.picture.backdrop(900)
-    per_row = len(colourings) if len(colourings) < 4 else int(np.ceil(len(colourings) ** 0.5))
+    n, canvas = len(colourings), np.array(viewer.canvas.size)[::-1]
+    per_row = max(range(n, 0, -1), key=lambda across: (canvas / (high - low) / [across, -(-n // across)]).min())
     for number, colouring in enumerate(colourings):
         shift = GAP * (high - low)[::-1] * divmod(number, per_row)
         if backdrop is not None:
             role = f"{PANEL} {number + 1} {HISTOLOGY}"
             viewer.add_image(
                 backdrop.pixels,
-                **_identity(section, role),
+                **identity(section, role),
                 **on_grid(backdrop.corner + shift[::-1], backdrop.pixel_size),
             )
         layer = overlay(viewer, section, f"{PANEL} {number + 1}")
         layer.visible, layer.translate = True, shift
-        _paint(layer, section, colouring)
+        paint(layer, section, colouring, colouring.colours)
     for role, layer in layers_of(viewer, section).items():
         layer.visible = role.startswith(PANEL)
     rows = -(-len(colourings) // per_row)
@@ -121,24 +114,29 @@ def look_at(viewer: ViewerModel, low: np.ndarray, high: np.ndarray) -> None:
     camera.zoom = 0.95 * min(np.array(viewer.canvas.size) / (high - low)[::-1])
 
 
-def _paint(layer: Layer, section: OpenSection, colouring: Colouring, xy: np.ndarray | None = None) -> None:
-    points, placed = _placed(section.picture.xy if xy is None else xy)
+def paint(layer: Layer, section: OpenSection, colouring: Colouring, colours: np.ndarray) -> None:
+    points, placed = _placed(section.picture.xy if colouring.xy is None else colouring.xy)
     if not np.array_equal(layer.data, points):
         layer.visible = True  # napari leaves a hidden layer's extent stale
         layer.data = points
         layer.selected_data = set()
-        layer.size = section.picture.spot_diameter * (1 if xy is None else 0.7)
+        layer.size = section.picture.spot_diameter * (1 if colouring.xy is None else 0.7)
         layer.border_width = 0
     if len(points):
-        layer.face_color = colouring.colours[placed]
-    layer.name = colouring.title
-    layer.metadata[COLOURING] = colouring
+        layer.face_color = colours[placed]
+    if layer.metadata.get(COLOURING) is not colouring:
+        layer.metadata[COLOURING], layer.name = colouring, colouring.title
+        hover = {"spot": section.hover_names} if colouring.xy is None else {}
+        if (values := colouring.values) is not None:
+            hover["value"] = values.array if colouring.key is None else values.cat.rename_categories(inert).array
+        with layer.events.blocker_all():  # they are read only under the mouse; announcing them would redraw
+            layer.features = pd.DataFrame(hover, range(len(placed)))[placed].reset_index(drop=True)
 
 
-def _show_only(viewer: ViewerModel, section: OpenSection, roles: set[str]) -> None:
+def show_only(viewer: ViewerModel, section: OpenSection, shown: str) -> None:
     for role, layer in layers_of(viewer, section).items():
-        if not role.startswith((HISTOLOGY, OUTLINES)) and layer.visible != (role in roles):
-            layer.visible = role in roles
+        if not role.startswith((HISTOLOGY, OUTLINES, DRAWN)) and layer.visible != (role == shown):
+            layer.visible = role == shown
 
 
 def on_grid(corner: np.ndarray, pixel_size: float) -> dict[str, Any]:
@@ -175,7 +173,7 @@ def show_lines(
         viewer.layers.remove(old)
     vectors = np.stack([segments[:, 0], segments[:, 1] - segments[:, 0]], axis=1)[..., ::-1]
     return viewer.add_vectors(
-        vectors, **_identity(section, role), edge_color=colours, edge_width=width, vector_style="line", opacity=1
+        vectors, **identity(section, role), edge_color=colours, edge_width=width, vector_style="line", opacity=1
     )
 
 
@@ -190,7 +188,7 @@ def _histology_layer(section: OpenSection, histology: Histology) -> LayerData:
         "contrast_limits": (0, 255),
         "multiscale": len(levels) > 1,
     }
-    options |= _identity(section, _role_of(section, histology)) | on_grid(np.zeros(2), pixel_size)
+    options |= identity(section, _role_of(section, histology)) | on_grid(np.zeros(2), pixel_size)
     return levels if len(levels) > 1 else levels[0], options, "image"
 
 
@@ -198,7 +196,7 @@ def _role_of(section: OpenSection, histology: Histology) -> str:
     return f"{HISTOLOGY} {histology.library}" if section.picture.offsets else HISTOLOGY
 
 
-def _identity(section: OpenSection, role: str) -> dict[str, Any]:
+def identity(section: OpenSection, role: str) -> dict[str, Any]:
     return {"name": f"{section.name} {role}", "metadata": {SECTION: section, ROLE: role}}
 
 

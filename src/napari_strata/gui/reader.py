@@ -13,6 +13,7 @@ from napari_strata.gui.state import OpenSection
 from napari_strata.io.files import PathLike, existing
 from napari_strata.io.picture import picture_of
 from napari_strata.io.read import is_section, quick_picture, read
+from napari_strata.qc.script import call
 
 
 def open_path(
@@ -21,12 +22,13 @@ def open_path(
     """Where the picture needs the whole section, that is read now, through ``run``."""
     found = existing(path).resolve()
     name = (found.parent if found.name == "outs" else found).name.removesuffix(".h5ad")
+    opening = call("read", found, on=None, **options)
     if picture := quick_picture(found, **options):
-        return OpenSection(name, picture, partial(read, found, **options))
+        return OpenSection(name, picture, partial(read, found, **options), opening)
 
     def whole() -> OpenSection:
         data = read(found, **options)
-        return OpenSection(name, picture_of(data), lambda: data)
+        return OpenSection(name, picture_of(data), lambda: data, opening)
 
     section: OpenSection = run(whole)
     return section

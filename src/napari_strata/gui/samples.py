@@ -19,6 +19,7 @@ def simulated_section() -> OpenSection:
         "simulated",
         picture_from(tissue.xy, tissue.libraries(seed=0)),
         lambda: strata.simulate_section(n_spots=SPOTS),
+        f"strata.simulate_section(n_spots={SPOTS})",
         lambda: strata.simulate_reference(),
     )
 

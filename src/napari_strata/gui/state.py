@@ -13,24 +13,44 @@ from psygnal import Signal
 
 from napari_strata import slots
 from napari_strata.embeddings.gene_index import GeneIndex
+from napari_strata.gui.history import History
 from napari_strata.io.picture import Picture
 from napari_strata.progress import report
+from napari_strata.render.colouring import Colouring
 from napari_strata.render.raster import Raster
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
-THUMBNAIL_SIDE = 40
+THUMBNAIL_SIDE, REGIONS_SIDE = 40, 900
+
+
+def inert(name: object) -> str:
+    """For napari's status bar and tooltips, which would take a tag for HTML."""
+    return str(name).replace("<", "\N{FULLWIDTH LESS-THAN SIGN}")
 
 
 class OpenSection:
     """The picture is there at once; the AnnData is loaded by the first worker that asks for it."""
 
-    changed = Signal()
+    changed = Signal()  # the AnnData
+    shown = Signal()  # another colouring
+    selected = Signal()
 
     def __init__(
-        self, name: str, picture: Picture, load: Callable[[], AnnData], reference: Callable[[], AnnData] | None = None
+        self,
+        name: str,
+        picture: Picture,
+        load: Callable[[], AnnData],
+        opening: str,
+        reference: Callable[[], AnnData] | None = None,
     ) -> None:
+        """``opening`` is the Python that gives the same section."""
+        self.opening, self.history = opening, History(opening)
+        self.colouring: Colouring | None = None
+        self.role, self.style = "", "spots"
+        self.hidden_labels: set[str] = set()
+        self.selection: np.ndarray | None = None
         self.name = name
         self.picture = picture
         self.reference = reference  # makes the cells that come with a sample
@@ -77,6 +97,14 @@ class OpenSection:
 
     def thumbnail(self, colours: np.ndarray) -> np.ndarray:
         return self._thumbnail_raster.paint(colours)
+
+    @cached_property
+    def raster(self) -> Raster:
+        return Raster(self.picture.xy, REGIONS_SIDE)
+
+    @cached_property
+    def hover_names(self) -> np.ndarray:
+        return np.asarray(self.data.obs_names.map(inert))
 
     @cached_property
     def _thumbnail_raster(self) -> Raster:

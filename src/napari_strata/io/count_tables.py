@@ -11,6 +11,7 @@ import pandas as pd
 
 from napari_strata.errors import StrataError
 from napari_strata.io import limits
+from napari_strata.io.barcodes import BARCODE_HEADER
 from napari_strata.io.tables import as_numbers, read_blocks
 
 if TYPE_CHECKING:
@@ -27,7 +28,11 @@ def read_counts(path: Path, names_of: Callable[[pd.DataFrame], pd.Series] | None
 
     rows, blocks, columns = [], [], None
     for block in read_blocks(path):
-        names = names_of(block) if names_of else block.pop(block.columns[0])
+        names = (
+            names_of(block)
+            if names_of
+            else block.pop(next(filter(BARCODE_HEADER.fullmatch, block.columns), block.columns[0]))
+        )
         numbers = as_numbers(block, path)
         filled = numbers.notna().any(axis=1)
         if columns is None:

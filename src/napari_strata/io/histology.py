@@ -69,11 +69,10 @@ def library_of(
     """A library with the slide's preview. The slide itself stays in its file."""
     library: dict[str, Any] = {
         "images": {"hires": slide.preview},
-        "scalefactors": {"tissue_hires_scalef": scale * slide.preview_scale},
+        "scalefactors": {"tissue_hires_scalef": scale * slide.preview_scale, "tissue_source_scalef": scale},
     }
     if source is not None and len(slide.levels) > 1:
         library["metadata"] = {"source_image_path": str(source.resolve())}
-        library["scalefactors"]["tissue_source_scalef"] = scale
     if placement is not None:
         library["placement"] = placement
     return library
@@ -111,6 +110,7 @@ def add_image(
     elif not image_scale > 0:
         raise StrataError(f"image_scale={image_scale} is not positive; give the picture's pixels for each unit.")
     new = library_of(slide, file, image_scale or 1)
+    new["added"] = {"path": str(file.resolve()), "scale": image_scale or 1}
     old = libraries.get(name, {}).get("scalefactors", {})
     new["scalefactors"] |= {key: value for key, value in old.items() if not key.startswith("tissue_")}
     section.uns[slots.SPATIAL] = libraries | {name: new}

@@ -40,6 +40,8 @@ def add_embeddings(section: AnnData, source: PathLike | Iterable[PathLike]) -> l
             key = f"{name}_{(copy := copy + 1)}"
         section.obsm[key] = values
         keys.append(key)
+    files = [*slots.recorded(section, "embeddings").get("files", ()), *(str(path.resolve()) for path in paths)]
+    slots.record(section, "embeddings", files=list(dict.fromkeys(files)))
     return keys
 
 

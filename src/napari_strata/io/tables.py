@@ -149,7 +149,7 @@ def _is_data(row: Row, names_a_spot: Callable[[str], bool]) -> bool:
 def as_numbers(table: pd.DataFrame, path: Path) -> pd.DataFrame:
     """The columns as floats, reading decimal commas. Whatever is not a number becomes NaN."""
     text = table.select_dtypes(exclude=["number", "bool"])
-    if text.columns.empty:
+    if text.empty:
         return table.astype(float)
     cells = text.astype(str).stack().str.replace(r"[\s']", "", regex=True).str.replace("\u2212", "-")
     with_comma = cells[cells.str.fullmatch(r"[-+]?[\d.]*\d,[\d,.]+(?:[eE][-+]?\d+)?")]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -10,35 +9,12 @@ import numpy as np
 import pandas as pd
 
 from napari_strata.embeddings.expression import Expression, scale_rows
+from napari_strata.embeddings.gene_names import aliases, find_genes
 from napari_strata.errors import StrataError
 
 FEWEST_SHARED = 10
-NAME_COLUMN = re.compile(
-    r"(gene|feature|ensembl)?[ _.]?(gene)?[ _.]?(id|name|symbol)s?|gene|ensembl|accession", re.IGNORECASE
-)
 MITOCHONDRIAL_OR_RIBOSOMAL = r"MT-.+|M?RP[LS]\d+[A-Z]?\d?|RPLP\d|RPSA"
 FLAT_DETECTED, FLAT_VARIATION = 0.98, 0.3
-
-
-def spelling(names: Iterable[object]) -> pd.Index:
-    """Names in upper case with ``-`` for ``.``, and Ensembl ids without their version."""
-    text = pd.Index(list(map(str, names)), dtype=object).str.strip().str.upper()
-    return text.str.replace(r"^(ENS[A-Z]*\d+)\.\d+$", r"\1", regex=True).str.replace(".", "-")
-
-
-def aliases(var: pd.DataFrame) -> list[pd.Index]:
-    """Each gene's name, then its ids and symbols from ``var``."""
-    return [spelling(var.index), *(spelling(var[name]) for name in var if NAME_COLUMN.fullmatch(str(name)))]
-
-
-def find_genes(wanted: pd.DataFrame, var: pd.DataFrame) -> np.ndarray:
-    """For each row of ``wanted``, the position of the same gene in ``var``, or -1."""
-    found = np.full(len(wanted), -1)
-    pairs = [(wanted.index, var.index), *((ours, theirs) for ours in aliases(wanted) for theirs in aliases(var))]
-    for ours, theirs in pairs:
-        usable = np.flatnonzero(~theirs.duplicated() & ~theirs.isin(["", "NAN", "NONE", "<NA>"]))
-        found = np.where(found < 0, np.append(usable, -1)[theirs[usable].get_indexer(ours)], found)
-    return found
 
 
 def overlap(cells: pd.DataFrame, section: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:

@@ -14,11 +14,11 @@ from scipy.spatial import KDTree
 
 from napari_strata import slots
 from napari_strata.embeddings.expression import Expression, counts_of
+from napari_strata.embeddings.gene_names import find_genes
 from napari_strata.errors import StrataError
 from napari_strata.io.files import PathLike
 from napari_strata.mapping import storage, trust
 from napari_strata.mapping.features import Platform
-from napari_strata.mapping.genes import find_genes
 from napari_strata.mapping.placement import Regions
 from napari_strata.mapping.transfer import Transfer
 from napari_strata.nn.networks import Encoder

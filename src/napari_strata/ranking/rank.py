@@ -116,17 +116,22 @@ def keep_message_passed(section: AnnData, key: str, *, key_added: str | None = N
     """
     key_added = key_added or key + slots.PASSED_SUFFIX
     section.obsm[key_added] = message_passed(section, key)
+    kept = {"of": key, **asdict(_last_settings(section))}
+    slots.record(section, "passed", **slots.recorded(section, "passed") | {key_added: kept})
     return key_added
 
 
 def message_passed(section: AnnData, key: str) -> np.ndarray:
     """The embedding after message passing with the last ranking's settings; NaN where it is NaN."""
-    last = slots.recorded(section, "ranking")
-    settings = MpMim(**{name: last[name] for name in ("k", "layers", "weighting") if name in last})
     values = slots.embedding(section, key).copy()
     if (known := np.isfinite(values).all(axis=1)).any():
-        values[known] = settings.passed(values[known])
+        values[known] = _last_settings(section).passed(values[known])
     return values
+
+
+def _last_settings(section: AnnData) -> MpMim:
+    last = slots.recorded(section, "ranking")
+    return MpMim(**{name: last[name] for name in ("k", "layers", "weighting") if name in last})
 
 
 def candidate_keys(section: AnnData, keys: Iterable[str] | None) -> list[str]:

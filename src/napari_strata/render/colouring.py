@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from napari_strata import slots
+from napari_strata.embeddings.gene_index import GeneIndex
 from napari_strata.render.colours import embedding_colours, label_colours, number_colours, palette
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ class Colouring:
     values: pd.Series | None = None
     key: dict[str, str] | None = None  # each label's colour
     limits: tuple[float, float] | None = None  # the numbers at the two ends of the colour map
+    xy: np.ndarray | None = None  # where the points are, if they are not the spots
 
 
 def embedding_colouring(title: str, embedding: np.ndarray) -> Colouring:
@@ -51,9 +53,22 @@ def label_colouring(title: str, labels: pd.Series, saved: list[str] | None = Non
 
 def column_colouring(section: AnnData, name: str) -> Colouring:
     """An ``obs`` column. Colours saved with it, as scanpy saves them, are honoured."""
-    values = section.obs[name]
+    values = slots.column(section.obs, name)
     if values.dtype.kind in "fiu" and not slots.is_labelling(values):
         limits = (0, 1) if name.endswith("_confidence") else None
         return number_colouring(name, values.to_numpy(dtype=float, na_value=np.nan), limits)
     saved = section.uns.get(f"{name}_colors")
     return label_colouring(name, values, None if saved is None else list(saved))
+
+
+def colouring_of(section: AnnData, name: str) -> Colouring:
+    """A column, an embedding or a gene."""
+    if name in section.obs:
+        return column_colouring(section, name)
+    if name in section.obsm:
+        return embedding_colouring(name, slots.embedding(section, name))
+    return gene_colouring(GeneIndex(section), name)
+
+
+def gene_colouring(genes: GeneIndex, name: str) -> Colouring:
+    return number_colouring(genes.title(name), genes[name])

@@ -1,30 +1,78 @@
-"""A figure of coloured spots on their histology."""
+"""A figure of coloured spots on their histology, with a legend and a scale bar."""
 
 from __future__ import annotations
 
+from pathlib import Path
+from typing import TYPE_CHECKING
+
 import numpy as np
-from matplotlib.collections import EllipseCollection
-from matplotlib.figure import Figure
 
+from napari_strata.errors import require_choice
 from napari_strata.io.files import PathLike, writing
-from napari_strata.io.picture import Picture
+from napari_strata.io.picture import Picture, picture_of
+from napari_strata.render.colouring import Colouring, colouring_of
+from napari_strata.render.colours import COLOUR_MAP
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+    from matplotlib.figure import Figure
+
+MOST_VECTOR_SPOTS, MOST_IN_LEGEND = 20_000, 60
 
 
-def save_figure(picture: Picture, colours: np.ndarray, title: str, path: PathLike) -> None:
-    figure = Figure(figsize=(7, 7), layout="constrained")
+def write_figure(section: AnnData, name: str, path: PathLike) -> None:
+    """Save the spots coloured by a column, an embedding or a gene, as PNG, SVG or PDF."""
+    save_figure(picture_of(section), colouring_of(section, name), path)
+
+
+def save_figure(picture: Picture, colouring: Colouring, path: PathLike) -> None:
+    require_choice("the figure's suffix", Path(path).suffix.lower(), (".png", ".svg", ".pdf"))
+    with writing(path) as partial:
+        figure_of(picture, colouring).savefig(partial, dpi=200)
+
+
+def figure_of(picture: Picture, colouring: Colouring) -> Figure:
+    from matplotlib.cm import ScalarMappable
+    from matplotlib.collections import EllipseCollection
+    from matplotlib.colors import Normalize
+    from matplotlib.figure import Figure
+    from matplotlib.patches import Patch
+
+    low, high = picture.bounds
+    figure = Figure(
+        figsize=(7.5, float(np.clip(6.2 * np.divide(*(high - low)[::-1]), 2.5, 9)) + 0.5), layout="constrained"
+    )
     axes = figure.add_subplot(aspect="equal")
     if backdrop := picture.backdrop(1500):
         (left, top), (height, width) = backdrop.corner, np.multiply(backdrop.pixels.shape[:2], backdrop.pixel_size)
         axes.imshow(backdrop.pixels, extent=(left, left + width, top + height, top))
-    size = picture.spot_diameter
-    axes.add_collection(
-        EllipseCollection(
-            size, size, 0, units="xy", offsets=picture.xy, offset_transform=axes.transData, facecolors=colours
-        )
+    size, xy = picture.spot_diameter, picture.xy if colouring.xy is None else colouring.xy
+    spots = EllipseCollection(
+        size, size, 0, units="xy", offsets=xy, offset_transform=axes.transData, facecolors=colouring.colours
     )
-    (left, top), (right, bottom) = np.nanmin(picture.xy, axis=0) - 4 * size, np.nanmax(picture.xy, axis=0) + 4 * size
-    axes.set(xlim=(left, right), ylim=(bottom, top))
-    axes.set_title(title, parse_math=False)
+    axes.add_collection(spots).set_rasterized(len(xy) > MOST_VECTOR_SPOTS)
+    axes.set(xlim=(low[0], high[0]), ylim=(high[1], low[1]))
+    axes.set_title(colouring.title, parse_math=False)
     axes.set_axis_off()
-    with writing(path) as partial:
-        figure.savefig(partial, dpi=150)
+    if colouring.key:
+        names = list(colouring.key)[:MOST_IN_LEGEND]
+        patches = [Patch(facecolor=colouring.key[name], edgecolor="grey") for name in names]
+        legend = figure.legend(patches, names, loc="outside right center", frameon=False, ncols=len(names) // 31 + 1)
+        for text in legend.get_texts():
+            text.set_parse_math(False)
+    elif colouring.limits:
+        figure.colorbar(ScalarMappable(Normalize(*colouring.limits), COLOUR_MAP), ax=axes, shrink=0.6)
+    length, caption = scale_bar(float(high[0] - low[0]) / 4, picture.microns)
+    start = low + (high - low) * [0.03, 0.97]
+    axes.plot([start[0], start[0] + length], [start[1]] * 2, color="black", linewidth=3, solid_capstyle="butt")
+    axes.annotate(caption, start, (0, 6), textcoords="offset points", bbox={"color": "white", "alpha": 0.7, "pad": 1})
+    return figure
+
+
+def scale_bar(at_most: float, microns: float | None) -> tuple[float, str]:
+    """A round length in the scene's units, and its caption."""
+    longest = at_most * (microns or 1)
+    length = max(
+        step for step in np.array([1, 2, 5]) * 10 ** np.floor(np.log10(longest)) if step <= longest * (1 + 1e-9)
+    )
+    return float(length / (microns or 1)), f"{length:g} {'µm' if microns else 'units'}"

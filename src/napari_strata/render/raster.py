@@ -5,21 +5,21 @@ from __future__ import annotations
 import numpy as np
 from scipy.spatial import KDTree
 
-from napari_strata.io.picture import spot_spacing
-
 
 class Raster:
     """A grid of square pixels over the spots, ``side`` pixels along its longer edge."""
 
     def __init__(self, xy: np.ndarray, side: int) -> None:
         placed = np.flatnonzero(np.isfinite(xy).all(axis=1))
-        spacing = spot_spacing(xy)
+        tree = KDTree(xy[placed], balanced_tree=False)
+        # Far enough to close the gaps between scattered cells, and on a lattice not much more than half a step.
+        apart = tree.query(xy[placed[:: len(placed) // 2000 + 1]], k=min(5, len(placed)))[0][:, -1]
+        spacing = float(np.median(apart) * 0.75 + apart.std() / 2) or 1.0
         low, high = xy[placed].min(axis=0) - spacing, xy[placed].max(axis=0) + spacing
         self.pixel_size = float((high - low).max() / side)
         self.first_centre = low + self.pixel_size / 2
         width, height = np.ceil((high - low) / self.pixel_size - 1e-6).astype(int)
         centres = np.stack(np.meshgrid(np.arange(width), np.arange(height)), axis=-1) * self.pixel_size
-        tree = KDTree(xy[placed], balanced_tree=False)
         nearest = tree.query(centres + self.first_centre, distance_upper_bound=max(spacing, self.pixel_size))[1]
         self.spot_of_pixel = np.append(placed, -1)[nearest]
 

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
 
 from napari_strata import slots
 
@@ -27,3 +30,14 @@ def describe_domains(section: AnnData) -> str:
     sure = "" if confidence is None else f" Mean confidence: {confidence.mean():.2f}."
     suggested = " (suggested)" if record["suggested"] else ""
     return f"{record['n_domains']} domains{suggested}, from {len(record['keys'])} embeddings.{sure}"
+
+
+def as_text(value: Any) -> str:
+    if pd.isna(value):
+        return ""
+    if isinstance(value, float | np.floating):
+        size = abs(float(value))
+        return format(value, ".0e" if 0 < size < 5e-4 else ",.0f" if size >= 100 else ".3f")
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    return str(value)

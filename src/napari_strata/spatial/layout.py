@@ -45,10 +45,10 @@ class Layout:
 
     @classmethod
     def of(cls, section: AnnData, xy: np.ndarray | None = None, **weights: Any) -> Self:
+        """Without the spots that the user excluded."""
         sections = slots.sections(section)
-        return cls(
-            slots.coordinates(section) if xy is None else xy, None if sections is None else sections.codes, **weights
-        )
+        xy = np.where(slots.excluded(section)[:, None], np.nan, slots.coordinates(section) if xy is None else xy)
+        return cls(xy, None if sections is None else sections.codes, **weights)
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -58,16 +58,17 @@ def row(*parts: QWidget | str) -> QWidget:
     return holder
 
 
-def column(*parts: QWidget, stretching: QWidget | None = None) -> QWidget:
+class Column(QWidget):
     """Controls one under another. Spare height goes to ``stretching``, or stays below them."""
-    holder = QWidget()
-    layout = QVBoxLayout(holder)
-    layout.setContentsMargins(0, 4, 0, 0)
-    for part in parts:
-        layout.addWidget(part, stretch=part is stretching)
-    if stretching is None:
-        layout.addStretch()
-    return holder
+
+    def __init__(self, *parts: QWidget, stretching: QWidget | None = None, top_aligned: bool = True) -> None:
+        super().__init__()
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 2, 0, 0)
+        for part in parts:
+            layout.addWidget(part, stretch=part is stretching)
+        if stretching is None and top_aligned:
+            layout.addStretch()
 
 
 def timer(parent: QWidget, milliseconds: int, action: Callable[[], object]) -> QTimer:
@@ -92,13 +93,17 @@ class Choice(QComboBox):
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.addItems(options)
 
+    @property
+    def options(self) -> list[str]:
+        return [self.itemText(at) for at in range(self.count())]
+
     def offer(self, options: Sequence[str], chosen: str | None = None) -> None:
         """Replace the options without signalling, keeping the current one unless another is chosen."""
         chosen = chosen or self.currentText()
         with QSignalBlocker(self):
             self.clear()
             self.addItems(options)
-            self.setCurrentText(chosen)
+            self.setCurrentIndex(max(self.findText(chosen), 0))
 
 
 class Search(QLineEdit):
@@ -116,6 +121,10 @@ class Search(QLineEdit):
         self.setCompleter(completer)
         completer.activated.connect(chosen)
         self.returnPressed.connect(lambda: completer.popup().isVisible() or chosen(self.text().strip()))
+
+    @property
+    def has_options(self) -> bool:
+        return bool(self._options.rowCount())
 
     def offer(self, options: Sequence[str]) -> None:
         self._options.setStringList(sorted(options, key=len))  # so that an exact match comes first

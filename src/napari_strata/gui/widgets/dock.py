@@ -1,251 +1,99 @@
-"""What every dock shares: the section it works on, one job at a time, progress, Cancel and messages."""
+"""What every dock can do to the picture: colour it, select in it, compare, and correct the domains."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
-from qtpy.QtCore import QEvent, QSize
-from qtpy.QtWidgets import QFrame, QProgressBar, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
 
-from napari_strata.errors import Ambiguous
-from napari_strata.gui import layers
-from napari_strata.gui.jobs import Job, message_of
-from napari_strata.gui.placement import keep_placements
-from napari_strata.gui.questions import answer
-from napari_strata.gui.state import Draft, OpenSection
-from napari_strata.gui.widgets.controls import Choice, button, column, label, row, save_path, timer
-from napari_strata.io.tables import write_table
-from napari_strata.render.colouring import Colouring, number_colouring
+from napari_strata import slots
+from napari_strata.gui import display, drawing, layers
+from napari_strata.gui.widgets.controls import button, row
+from napari_strata.gui.widgets.job_dock import NO_SECTION, JobDock
+from napari_strata.gui.widgets.key import Key
+from napari_strata.gui.widgets.scale_bar import ScaleBar
+from napari_strata.render.colouring import Colouring, column_colouring, gene_colouring
 
 if TYPE_CHECKING:
     from anndata import AnnData
     from napari.viewer import ViewerModel
 
-T = TypeVar("T")
-Prepare = Callable[[Any], Any] | None
-
-NO_SECTION = "Open a section first: drop it on the window, or use File > Open Sample > Strata."
+__all__ = ["NO_SECTION", "Dock"]
 
 
-class Dock(QWidget):
-    """A subclass calls `finish_building`, and overrides `run`, `refresh` and `forget`."""
-
+class Dock(JobDock):
     def __init__(self, viewer: ViewerModel, run_text: str, run_tooltip: str) -> None:
-        super().__init__()
-        self.viewer = viewer
-        self.section: OpenSection | None = None
-        self._sections: list[OpenSection] = []
-        self._jobs: list[Job] = []
-        self._main_job: Job | None = None
-        self._view_job: Job | None = None
-        self.starters: list[QWidget] = []  # the other controls that start the main job
+        super().__init__(viewer, run_text, run_tooltip)
+        self.key, self.scale_bar = Key(), ScaleBar(viewer)
+        self._leave = button("Leave comparison", "leave", "Go back to the layers as they were.", self._end_comparison)
+        self.footer.addWidget(self.key)
+        self.footer.addWidget(row(self.scale_bar, self._leave))
 
-        self._chooser = Choice("section", "The open section that this dock works on.")
-        self._chooser.activated.connect(lambda index: self._work_on(self._sections[index]))
-        self._chooser_row = row("Section", self._chooser)
-        self.run_button = button(run_text, "run", run_tooltip, self.run)
-        self._cancel = button("Cancel", "cancel", "Stop the job. The section stays as it was.", self.cancel)
-        self._progress = QProgressBar()
-        self._progress.setToolTip("How far the current step has come.")
-        self._progress.setTextVisible(False)
-        self._progress.setMaximumHeight(8)
-        self.message = label("message")
-
-        scroll = self._scroll = QScrollArea()
-        scroll.setWidgetResizable(True)
-        scroll.setFrameShape(QFrame.Shape.NoFrame)
-        layout = QVBoxLayout(self)
-        for part in (self._chooser_row, scroll, self.message, self._progress, row(self.run_button, self._cancel)):
-            layout.addWidget(part, stretch=part is scroll)
-        self.setMinimumWidth(380)
-        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
-        self._show_busy(False)
-
-        self._load_soon = timer(self, 30, self._load)  # after the first picture, which it would slow down
-        jobs = self._jobs
-        self.destroyed.connect(lambda: _cancel_all(jobs))
-        viewer.layers.events.inserted.connect(self._on_layers)
-        viewer.layers.events.removed.connect(self._on_layers)
-
-    def sizeHint(self) -> QSize:
-        return QSize(440, 640)
-
-    def run(self) -> None:
-        """The main button's job."""
-        raise NotImplementedError
-
-    def refresh(self, data: AnnData) -> None:
-        """Bring the controls up to date with the section, once it is loaded and whenever it changes."""
-
-    def forget(self) -> None:
-        """Clear whatever belongs to the section that the dock worked on until now."""
-
-    def finish_building(self, *parts: QWidget, stretching: QWidget | None = None) -> None:
-        self._scroll.setWidget(column(*parts, stretching=stretching))
-        self.forget()
-        self._on_layers()
-
-    def say(self, text: str, *, error: bool = False) -> None:
-        self.message.setText(text)
-        self.message.setStyleSheet("color: #e5533d; font-weight: bold" if error else "")
-
-    def launch(self, work: Callable[[], T], done: Callable[[T], object], prepare: Prepare = None) -> Job:
-        """Run a small job beside the main one. Its result is dropped if the dock leaves the section."""
-        job, jobs = Job(work, prepare), self._jobs
-        jobs.append(job)
-        job.returned.connect(done)
-        job.failed.connect(self._on_failed)
-        job.finished.connect(lambda: jobs.remove(job))
-        job.start()
-        return job
-
-    def view(self, work: Callable[[], T], done: Callable[[T], object]) -> None:
-        """Prepare something to look at. Whatever is asked for next overtakes it."""
-        self._drop_view()
-        self._view_job = self.launch(work, done)
-
-    def _drop_view(self) -> None:
-        if self._view_job is not None:
-            self._view_job.cancel()
-
-    def start(self, work: Callable[[], T], done: Callable[[T], object], prepare: Prepare = None) -> Job:
-        """Run the dock's main job, with progress and Cancel."""
-        self.cancel()  # a job that starts the next one from its result is over
-        job = self._main_job = self.launch(work, done, prepare)
-        job.progressed.connect(self._on_progress)
-        job.finished.connect(self._on_finished)
-        self._show_busy(True)
-        self._on_progress("Starting", 0, 0)
-        return job
-
-    def edit(
-        self, work: Callable[[AnnData], T], done: Callable[[T], object], prepare: Prepare = None, shows: str = ""
-    ) -> Job | None:
-        """Run work on a draft of the section, and on success write what it changed into the section.
-
-        ``shows`` is the role of the layer that will show the result. It is made now, while the cores are
-        idle, because making it and first drawing it in one go would stall the window.
-        """
+    def on_shown(self) -> None:
         section = self.section
-        if section is None:
-            self.say(NO_SECTION, error=True)
-            return None
+        comparing = section is not None and section.shown_before is not None
+        self.key.explain(None if section is None or comparing else section.colouring)
+        self.scale_bar.measure(section.picture.microns if section else None)
+        self._leave.setVisible(comparing)
 
-        keep_placements(self.viewer, section)
-
-        def on_draft() -> tuple[Draft, T]:
-            draft = Draft(section.data)
-            return draft, work(draft.data)
-
-        def commit(outcome: tuple[Draft, T]) -> None:
-            outcome[0].commit()
-            self.say("")
-            section.changed.emit()
-            done(outcome[1])
-
-        reserved = layers.overlay(self.viewer, section, shows) if shows and section.is_loaded else None
-        job = self.start(on_draft, commit, prepare)
-        if reserved is not None:
-            viewer = self.viewer
-            job.finished.connect(lambda: layers.discard_if_unused(viewer, reserved))
-        return job
-
-    def asking(self, job: Job | None, again: Callable[[dict[str, Any]], object]) -> None:
-        """If the job finds its files ambiguous, ask the user and go again with the answer."""
-
-        def ask(error: Exception) -> None:
-            if isinstance(error, Ambiguous) and (given := answer(error)):
-                again(given)
-
-        if job is not None:
-            job.failed.connect(ask)
-
-    def cancel(self) -> None:
-        if self._main_job is not None:
-            self._main_job.cancel()
-            self.say("Cancelled.")
-
-    def show_colouring(self, role: str, colouring: Colouring, xy: np.ndarray | None = None) -> None:
-        self._drop_view()
+    def show_colouring(self, role: str, colouring: Colouring) -> None:
+        self.drop_view()
         if self.section is not None:
-            layers.show_colouring(self.viewer, self.section, role, colouring, xy)
+            display.show(self.viewer, self.section, role, colouring)
+
+    def show_column(self, name: str) -> None:
+        if self.section is not None:
+            role = slots.DOMAIN if name in (slots.DOMAIN, slots.FINAL) else "column"
+            self.show_colouring(role, column_colouring(self.section.data, name))
 
     def show_gene(self, gene: str) -> None:
         """At once, unless the section's expression has yet to be indexed."""
-        if (section := self.section) is None:
+        if (section := self.section) is None or not gene:
             return
-        if section.has_gene_index:
-            self.show_colouring(layers.GENE, number_colouring(gene, section.genes[gene]))
-        else:
+        if not section.has_gene_index:
             self.view(lambda: section.genes, lambda _: self.show_gene(gene))
+        elif gene in section.genes:
+            self.show_colouring(layers.GENE, gene_colouring(section.genes, gene))
+        else:
+            self.say(f"The section has no gene {gene}.", error=True)
 
-    def export(self, table: pd.DataFrame, name: str) -> None:
-        if path := save_path(self, f"{name}.csv", "CSV (*.csv)"):
-            self.launch(lambda: write_table(table, path), lambda _: self.say(f"Wrote {path}."))
-
-    def changeEvent(self, event: QEvent | None) -> None:
-        if event is not None and event.type() == QEvent.Type.ParentChange and self.parent() is None:
-            self.cancel()  # how napari closes a dock
-        super().changeEvent(event)
-
-    def _on_failed(self, error: Exception) -> None:
-        self.say(message_of(error), error=True)
-
-    def _on_finished(self) -> None:
-        self._main_job = None
-        self._show_busy(False)
-
-    def _on_progress(self, stage: str, done: int, total: int) -> None:
-        self.say(f"{stage}: {done:,} of {total:,}" if total else f"{stage}…")
-        self._progress.setRange(0, total)
-        self._progress.setValue(done)
-
-    def _show_busy(self, busy: bool) -> None:
-        self.run_button.setEnabled(not busy)
-        self._cancel.setEnabled(busy)
-        self._progress.setVisible(busy)
-        for control in (self._chooser, *self.starters):
-            control.setEnabled(not busy)
-
-    def _on_layers(self, _event: object = None) -> None:
-        sections = layers.open_sections(self.viewer)
-        new = [section for section in sections if section not in self._sections]
-        self._sections = sections
-        self._chooser.offer([section.name for section in sections])
-        self._chooser_row.setVisible(len(sections) > 1)
-        if self.section not in sections or (new and self._main_job is None):
-            self._work_on(sections[-1] if sections else None)
+    def compare(self, colourings: Sequence[Colouring]) -> None:
         if self.section is not None:
-            self._chooser.setCurrentIndex(sections.index(self.section))
+            layers.compare(self.viewer, self.section, colourings)
+            self.section.shown.emit()
 
-    def _work_on(self, section: OpenSection | None) -> None:
-        if section is self.section:
-            return
+    def select(self, spots: np.ndarray | None) -> None:
         if self.section is not None:
-            self.section.changed.disconnect(self._on_changed)
-        _cancel_all(self._jobs)
-        self.section = section
-        self.say("")
-        self.forget()
-        if section is not None:
-            section.changed.connect(self._on_changed)
-            if section.is_loaded:
-                self._on_changed()
-            else:
-                self._load_soon.start()
+            display.select(self.viewer, self.section, spots)
 
-    def _load(self) -> None:
-        if (section := self.section) is not None:
-            self.launch(lambda: section.data, lambda _: self._on_changed())
-
-    def _on_changed(self) -> None:
+    def start_lasso(self) -> None:
         if self.section is not None and self.section.is_loaded:
-            self.refresh(self.section.data)
+            self._end_comparison()
+            drawing.start_lasso(self.viewer, self.section)
+            self.say("Drag around spots on the tissue.")
 
+    def clear_selection(self) -> None:
+        if self.section is not None:
+            drawing.clear(self.viewer, self.section)
 
-def _cancel_all(jobs: list[Job]) -> None:
-    for job in jobs.copy():
-        job.cancel()
+    def correct(self, change: Callable[[AnnData], object]) -> None:
+        """Change the domains by hand, in a way that can be undone."""
+        section = self.section
+        if section is None or not section.is_loaded:
+            self.say(NO_SECTION, error=True)
+            return
+        before = section.history.snapshot(section.data)
+
+        def done(_: object) -> None:
+            self.clear_selection()
+            self.show_column(slots.domain_key(section.data))
+            section.history.record(before, section.data)
+            section.changed.emit()
+
+        self.edit(change, done)
+
+    def _end_comparison(self) -> None:
+        if self.section is not None:
+            layers.end_comparison(self.viewer, self.section)
+            self.section.shown.emit()

@@ -9,11 +9,13 @@ from qtpy.QtWidgets import QSpinBox, QTabWidget
 
 import napari_strata as strata
 from napari_strata import slots
-from napari_strata.gui.widgets.controls import Choice, Settings, button, column, label, plain_tooltip, row
+from napari_strata.gui.widgets.controls import Choice, Column, Settings, button, label, plain_tooltip, row
+from napari_strata.gui.widgets.correct import CorrectTab
+from napari_strata.gui.widgets.describe import DescribeTab
 from napari_strata.gui.widgets.dock import NO_SECTION, Dock
 from napari_strata.gui.widgets.genes import GenesTab
+from napari_strata.gui.widgets.judge import JudgeTab
 from napari_strata.gui.widgets.plot import Plot
-from napari_strata.render.colouring import column_colouring
 from napari_strata.render.colours import PALETTE
 from napari_strata.render.summaries import describe_domains
 
@@ -46,20 +48,31 @@ class DomainsDock(Dock):
         self.curve.setMaximumHeight(200)
         self.settings = Settings(**SETTINGS)
         self._actions = row(
-            button("Domains", "show_domains", "Show the domains.", lambda: self._show(slots.DOMAIN)),
+            button("Domains", "show_domains", "Show the domains.", self._show_domains),
             button(
-                "Confidence", "show_confidence", "Show how sure each spot is.", lambda: self._show(slots.CONFIDENCE)
+                "Confidence",
+                "show_confidence",
+                "Show how sure each spot is.",
+                lambda: self.show_column(slots.CONFIDENCE),
             ),
             button("Export…", "export", "Save each spot's domain and confidence as CSV.", self._export),
         )
-        self.genes = GenesTab(self)
+        self.judge, self.describe = JudgeTab(self), DescribeTab(self)
+        self.correcting, self.genes = CorrectTab(self), GenesTab(self)
         self.tabs = QTabWidget()
-        find = column(
+        find = Column(
             row("Domains", self.n_domains), row("Embeddings", self.source), self.verdict, self.curve, self._actions,
             self.settings,
         )  # fmt: skip
-        self.tabs.addTab(find, "Find")
-        self.tabs.addTab(self.genes, "Genes")
+        tabs = {
+            "Find": find,
+            "Judge": self.judge,
+            "Describe": self.describe,
+            "Correct": self.correcting,
+            "Genes": self.genes,
+        }
+        for name, tab in tabs.items():
+            self.tabs.addTab(tab, name)
         self.finish_building(self.tabs, stretching=self.tabs)
 
     def run(self) -> None:
@@ -74,7 +87,7 @@ class DomainsDock(Dock):
                 raise strata.StrataError("The Rank table is empty; rank some embeddings first.")
             return strata.find_domains(data, n_domains, keys=keys, **options)
 
-        self.edit(work, lambda _: self._show(slots.DOMAIN), shows=slots.DOMAIN)
+        self.edit(work, lambda _: self._show_domains(), shows=slots.DOMAIN)
 
     def refresh(self, data: AnnData) -> None:
         record = slots.recorded(data, "domains")
@@ -87,17 +100,23 @@ class DomainsDock(Dock):
             self.curve.plot(curve.index.to_numpy(), curve.to_numpy(), pen={"color": PALETTE[4], "width": 2})
             chosen = curve[curve.index == record["n_domains"]]
             self.curve.plot(chosen.index.to_numpy(), chosen.to_numpy(), symbol="o", symbolBrush=PALETTE[1])
-        self.genes.refresh(data)
+        for tab in (self.judge, self.describe, self.correcting, self.genes):
+            tab.refresh(data)
 
     def forget(self) -> None:
         self.verdict.setText(NO_SECTION if self.section is None else "")
         self.curve.hide()
         self._actions.setEnabled(False)
         self.genes.table.show_frame(pd.DataFrame())
+        self.judge.forget()
+        self.describe.forget()
 
-    def _show(self, name: str) -> None:
+    def on_selected(self) -> None:
+        self.correcting.count_selection()
+
+    def _show_domains(self) -> None:
         assert self.section is not None
-        self.show_colouring(name, column_colouring(self.section.data, name))
+        self.show_column(slots.domain_key(self.section.data))
 
     def _export(self) -> None:
         assert self.section is not None

@@ -5,11 +5,10 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import pandas as pd
-from qtpy.QtWidgets import QVBoxLayout, QWidget
 
 import napari_strata as strata
 from napari_strata import slots
-from napari_strata.gui.widgets.controls import button, row
+from napari_strata.gui.widgets.controls import Column, button, row
 from napari_strata.gui.widgets.dock import Dock
 from napari_strata.gui.widgets.table import Table
 
@@ -24,9 +23,8 @@ COLUMNS = {
 }
 
 
-class GenesTab(QWidget):
+class GenesTab(Column):
     def __init__(self, dock: Dock) -> None:
-        super().__init__()
         self._dock = dock
         self.table = Table("genes", "Spatially variable genes. Select one to see it.", COLUMNS)
         self.table.picked.connect(dock.show_gene)
@@ -35,9 +33,7 @@ class GenesTab(QWidget):
             "Export…", "export_genes", "Save the table as CSV.", lambda: dock.export(self.table.frame, "genes")
         )
         dock.starters.append(find)
-        layout = QVBoxLayout(self)
-        layout.addWidget(self.table)
-        layout.addWidget(row(find, export))
+        super().__init__(self.table, row(find, export), stretching=self.table)
 
     def refresh(self, data: AnnData) -> None:
         table = slots.recorded(data, "genes").get("table", pd.DataFrame())

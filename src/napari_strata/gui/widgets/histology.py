@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from qtpy.QtWidgets import QFileDialog, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QFileDialog
 
 from napari_strata import slots
 from napari_strata.gui import layers
 from napari_strata.gui.placement import keep_placements, move
-from napari_strata.gui.widgets.controls import button, row
+from napari_strata.gui.widgets.controls import Column, button, row
 from napari_strata.gui.widgets.dock import Dock
 from napari_strata.io.histology import add_image
 from napari_strata.io.picture import Picture, picture_of
@@ -21,9 +21,8 @@ if TYPE_CHECKING:
 IMAGES = "Pictures (*.png *.jpg *.jpeg *.tif *.tiff *.btf *.svs);;All files (*)"
 
 
-class HistologyControls(QWidget):
+class HistologyControls(Column):
     def __init__(self, dock: Dock) -> None:
-        super().__init__()
         self._dock = dock
         add = button("Picture…", "add_image", "Lay a PNG, JPEG, TIFF or SVS under the spots.", self._choose)
         self._outlines = button(
@@ -44,10 +43,7 @@ class HistologyControls(QWidget):
                 self._by_hand,
             ),
         )
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(row("Show", add, self._outlines))
-        layout.addWidget(self._moves)
+        super().__init__(row("Show", add, self._outlines), self._moves, top_aligned=False)
 
     def refresh(self, data: AnnData) -> None:
         self._outlines.setEnabled(bool(slots.recorded(data, "outlines")))

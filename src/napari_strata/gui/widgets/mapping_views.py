@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
-from qtpy.QtWidgets import QFileDialog, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QFileDialog
 
 from napari_strata import slots
 from napari_strata.gui import layers
-from napari_strata.gui.widgets.controls import Choice, Search, button, label, row
+from napari_strata.gui.widgets.controls import Choice, Column, Search, button, label, row
 from napari_strata.gui.widgets.dock import Dock
 from napari_strata.gui.widgets.plot import Plot
 from napari_strata.pca import principal_components
-from napari_strata.render.colouring import Colouring, column_colouring, label_colouring, number_colouring
+from napari_strata.render.colouring import Colouring, label_colouring, number_colouring
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -25,9 +25,8 @@ if TYPE_CHECKING:
 PLOTTED = 1500
 
 
-class MappingViews(QWidget):
+class MappingViews(Column):
     def __init__(self, dock: Dock) -> None:
-        super().__init__()
         self._dock = dock
         self.verdict = label("verdict")
         self.type = Choice("type", "Show where cells of this type are likely to come from.")
@@ -43,16 +42,14 @@ class MappingViews(QWidget):
         cells = button("Placed cells", "show_cells", "Show the cells where they were placed.", self._show_cells)
         export = button("Export…", "export", "Save the tables and the mapping in a folder.", self._export)
         dock.starters.append(export)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        for part in (
+        super().__init__(
             self.verdict,
             row(cells, self._labelled[0], export),
             self._labelled[1],
             row("Impute", self.gene),
             self.latent,
-        ):
-            layout.addWidget(part)
+            top_aligned=False,
+        )
 
     def show_mapping(self, mapping: Mapping, cells: AnnData, labels: str | None) -> None:
         self.mapping, self._cells, self._labels = mapping, cells, labels
@@ -79,11 +76,10 @@ class MappingViews(QWidget):
         xy = positions[["x", "y"]].to_numpy(copy=True)
         for name, offset in self._dock.section.picture.offsets.items():
             xy[positions["section"] == name] += offset
-        self._dock.show_colouring(layers.CELLS, self._colouring, xy)
+        self._dock.show_colouring(layers.CELLS, replace(self._colouring, xy=xy))
 
     def _show_labels(self) -> None:
-        assert self._dock.section is not None
-        self._dock.show_colouring(slots.LABEL, column_colouring(self._dock.section.data, slots.LABEL))
+        self._dock.show_column(slots.LABEL)
 
     def _show_density(self, cell_type: str) -> None:
         names = self._cells.obs_names[self._cells.obs[self._labels].astype(str) == cell_type]
@@ -97,11 +93,9 @@ class MappingViews(QWidget):
         assert section is not None
 
         def work() -> list[Colouring]:
-            from napari_strata.mapping.genes import find_genes
-
             found = [number_colouring(f"{gene} (imputed)", self.mapping.impute([gene]).iloc[:, 0].to_numpy())]
-            if (at := find_genes(pd.DataFrame(index=[gene]), section.genes.var)[0]) >= 0:
-                found.append(number_colouring(f"{gene} (measured)", section.genes[section.genes.var.index[at]]))
+            if gene in section.genes:
+                found.append(number_colouring(f"{gene} (measured)", section.genes[gene]))
             return found
 
         def done(colourings: list[Colouring]) -> None:
@@ -110,8 +104,8 @@ class MappingViews(QWidget):
                 self._dock.show_colouring(layers.GENE, colourings[0])
                 self._dock.say(f"{gene} is imputed; the section did not measure it.")
             else:
-                layers.compare(self._dock.viewer, section, colourings)
-                self._dock.say(f"{gene}: imputed on the left, measured on the right.")
+                self._dock.compare(colourings)
+                self._dock.say(f"{gene}: first imputed, then measured.")
 
         self._dock.view(work, done)
 

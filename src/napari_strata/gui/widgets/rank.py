@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +13,7 @@ import napari_strata as strata
 from napari_strata import slots
 from napari_strata.gui.layers import EMBEDDING
 from napari_strata.gui.widgets.adding import adding_buttons
-from napari_strata.gui.widgets.controls import Choice, Settings, button, label, plain_tooltip, row, timer
+from napari_strata.gui.widgets.controls import Choice, Column, Settings, button, label, plain_tooltip, row, timer
 from napari_strata.gui.widgets.dock import NO_SECTION, Dock
 from napari_strata.gui.widgets.table import THUMBNAIL, Table, pixmap
 from napari_strata.ranking.table import Scored, ranked
@@ -80,7 +81,18 @@ class RankDock(Dock):
         export = button("Export…", "export", "Save the table as CSV.", lambda: self.export(self.table.frame, "ranking"))
         sample = button("Sample", "sample", "Add candidates from the counts.", lambda: self.run(sample=True))
         self.starters += [cluster, keep, sample]
-        self._actions = row(self.n_clusters, cluster, keep, export)
+        top = button(
+            "Top four", "compare_top", "See the best side by side.", lambda: self._compare(lambda keys: keys[:4])
+        )
+        spread = button(
+            "Top, middle, bottom",
+            "compare_spread",
+            "See the range side by side.",
+            lambda: self._compare(lambda keys: [keys[0], keys[len(keys) // 2], keys[-1]]),
+        )
+        self._actions = Column(
+            row(self.n_clusters, cluster, keep, export), row("Compare", top, spread), top_aligned=False
+        )
         self.settings = Settings(**SETTINGS)
         self.finish_building(
             adding_buttons(self), row("Check against", self.annotation, sample), self.table, self.verdict, self.passed,
@@ -191,6 +203,16 @@ class RankDock(Dock):
             self.view(colouring, lambda made: self.show_colouring(EMBEDDING, made))
         else:
             self.show_colouring(EMBEDDING, colouring())
+
+    def _compare(self, choose: Callable[[list[str]], list[str]]) -> None:
+        if self.section is None or not (scored := list(self.table.frame["score"].dropna().index)):
+            return
+        data, passed, keys = self.section.data, self.passed.isChecked(), list(dict.fromkeys(choose(scored)))
+        self.say(f"In reading order: {', '.join(keys)}.")
+        self.view(
+            lambda: [embedding_colouring(_title(key, passed), _as_shown(data, key, passed)) for key in keys],
+            self.compare,
+        )
 
     def _selected(self) -> str | None:
         key: str | None = self.table.current_key

@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from qtpy.QtWidgets import QFileDialog, QLineEdit
+from qtpy.QtWidgets import QApplication, QFileDialog, QLineEdit
 
+import napari_strata as strata
 from napari_strata import slots
 from napari_strata.gui.layers import add_section
 from napari_strata.gui.reader import open_path
 from napari_strata.gui.samples import simulated_section
 from napari_strata.gui.widgets.adding import adding_buttons
-from napari_strata.gui.widgets.controls import Settings, button, label, plain_tooltip, row, save_path
+from napari_strata.gui.widgets.checks import CheckControls
+from napari_strata.gui.widgets.controls import Column, Settings, button, label, plain_tooltip, row, save_path
 from napari_strata.gui.widgets.dock import NO_SECTION, Dock
 from napari_strata.gui.widgets.histology import HistologyControls
+from napari_strata.io.picture import picture_of
 from napari_strata.io.write import write
+from napari_strata.qc.script import as_script
+from napari_strata.render.figure import save_figure
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -45,12 +51,30 @@ class SectionDock(Dock):
             button("File…", "choose_file", "Open an .h5ad file or a table of coordinates.", self._choose_file),
         ]
         self._summary = label("summary")
-        save = button("Save as .h5ad…", "save", "Save the section with all its results in one file.", self._save)
-        self.starters += [*choosers, save]
+        keeping = Column(
+            button(
+                "Save as .h5ad…", "save", "Save the section with its results, settings, edits and colours.", self._save
+            ),
+            row(
+                button("Figure…", "figure", "Save what is on show, with legend and scale bar.", self._figure),
+                button("Report…", "report", "Save a QC report as one HTML file.", self._report),
+                button("Copy as Python", "script", "Copy a script that repeats the analysis.", self._copy_script),
+            ),
+            top_aligned=False,
+        )
+        self.starters += [*choosers, keeping]
+        self.checks = CheckControls(self)
         self._histology = HistologyControls(self)
         self.settings = Settings(**SETTINGS)
         self.finish_building(
-            self.path, row("Open", *choosers), self._summary, adding_buttons(self), self._histology, save, self.settings
+            self.path,
+            row("Open", *choosers),
+            self._summary,
+            adding_buttons(self),
+            self._histology,
+            self.checks,
+            keeping,
+            self.settings,
         )
 
     def run(self, **answers: Any) -> None:
@@ -73,9 +97,12 @@ class SectionDock(Dock):
             f"Embeddings: {len(slots.embedding_keys(data))}",
             f"Labels: {', '.join(slots.label_columns(data)) or 'none'}",
         ]
+        if self.section.history.can_restore:
+            facts.append("Unsaved edits from an earlier visit can be restored under Domains > Correct.")
         self._summary.setText("\n".join(facts))
 
     def forget(self) -> None:
+        self.checks.forget()
         self._summary.setText(NO_SECTION if self.section is None else f"Reading {self.section.name}…")
 
     def _show(self, section: OpenSection) -> None:
@@ -94,7 +121,41 @@ class SectionDock(Dock):
             self.run()
 
     def _save(self) -> None:
-        if self.section is None:
+        self._write("_strata.h5ad", "AnnData (*.h5ad)", write, lambda section: section.history.saved())
+
+    def _figure(self) -> None:
+        if self.section is None or (colouring := self.section.colouring) is None:
+            self.say("Show something first: the figure is what is on the spots.", error=True)
+        else:
+            self._write(
+                ".png", "Figures (*.png *.svg *.pdf)", lambda data, path: save_figure(picture_of(data), colouring, path)
+            )
+
+    def _report(self) -> None:
+        title = self.section.name if self.section else ""
+        self._write("_report.html", "HTML (*.html)", lambda data, path: strata.write_report(data, path, title=title))
+
+    def _write(
+        self,
+        suffix: str,
+        kinds: str,
+        save: Callable[[AnnData, str], object],
+        then: Callable[[OpenSection], object] = lambda _: None,
+    ) -> None:
+        def done(_: object) -> None:
+            self.say(f"Wrote {path}.")
+            assert section is not None
+            then(section)
+
+        if (section := self.section) is None:
             self.say(NO_SECTION, error=True)
-        elif path := save_path(self, f"{self.section.name}_strata.h5ad", "AnnData (*.h5ad)"):
-            self.edit(lambda data: write(data, path), lambda _: self.say(f"Wrote {path}."))
+        elif path := save_path(self, section.name + suffix, kinds):
+            self.read(lambda data: save(data, path), done)
+
+    def _copy_script(self) -> None:
+        def copy(script: str) -> None:
+            QApplication.clipboard().setText(script)
+            self.say("The script is on the clipboard.")
+
+        opening = self.section.opening if self.section else ""
+        self.read(lambda data: as_script(data, opening), copy)

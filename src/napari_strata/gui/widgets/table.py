@@ -13,6 +13,7 @@ from qtpy.QtWidgets import QHeaderView, QTableView
 
 from napari_strata.gui.state import THUMBNAIL_SIDE
 from napari_strata.gui.widgets.controls import plain_tooltip
+from napari_strata.render.summaries import as_text
 
 THUMBNAIL = "thumbnail"
 Role = Qt.ItemDataRole
@@ -51,17 +52,8 @@ class _Model(QAbstractTableModel):
             return self.thumbnails.get(self.keys[index.row()]) if role == Role.DecorationRole else None
         if role not in (Role.DisplayRole, Role.ToolTipRole):
             return None
-        text = _as_text(self.cells[column][index.row()])
+        text = as_text(self.cells[column][index.row()])
         return text if role == Role.DisplayRole else plain_tooltip(text)
-
-
-def _as_text(value: Any) -> str:
-    if pd.isna(value):
-        return ""
-    if isinstance(value, float | np.floating):
-        size = abs(float(value))
-        return format(value, ".0e" if 0 < size < 5e-4 else ",.0f" if size >= 100 else ".3f")
-    return str(value)
 
 
 class Table(QTableView):
@@ -89,6 +81,8 @@ class Table(QTableView):
         header = self.horizontalHeader()
         header.setResizeContentsPrecision(12)
         header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        header.setMaximumSectionSize(190)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         header.setStretchLastSection(True)
         header.setSectionsClickable(True)
         header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)

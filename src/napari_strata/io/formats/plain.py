@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from napari_strata import slots
@@ -46,6 +47,7 @@ def read(path: Path, options: Options) -> AnnData:
             f"{file} has no column of barcodes; put one first, so that other tables can be matched to it."
         )
     cells = cells.set_index(key).drop(columns=f"{UNNAMED}1", errors="ignore")
+    cells = cells[~cells.index.astype(str).str.fullmatch(r"(?i)(grand )?total|sum")]
     if "in_tissue" in cells:
         cells = cells[cells["in_tissue"] != 0]
     section = assemble(_counts(path, file, cells.index, options), cells, xy, file)
@@ -107,5 +109,5 @@ def _counts(path: Path, coordinates: Path, names: pd.Index, options: Options) ->
     if by_column > by_row:
         counts = counts.T.copy()
         counts.X = counts.X.tocsr()
-    is_spot = Barcodes(counts.obs_names).rows_in(names, coordinates) >= 0
-    return without_controls(counts[is_spot].copy())
+    rows = barcodes.rows_in(counts.obs_names, file)
+    return without_controls(counts[np.unique(rows[rows >= 0])].copy())

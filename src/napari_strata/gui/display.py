@@ -1,0 +1,94 @@
+"""How a section's colouring is drawn: as spots, filled regions or outlines, with labels hidden or spots picked out."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+import pandas as pd
+
+from napari_strata.gui import layers
+from napari_strata.gui.state import OpenSection, inert
+from napari_strata.render.colouring import Colouring
+
+if TYPE_CHECKING:
+    from napari.viewer import ViewerModel
+
+Style = Literal["spots", "regions", "outlines"]
+TOGGLE_KEY = "O"
+FADED = 0.12
+
+
+def show(viewer: ViewerModel, section: OpenSection, role: str, colouring: Colouring) -> None:
+    """Draw the colouring in the layer for this role, and hide the section's other overlays."""
+    layers.end_comparison(viewer, section)
+    if section.colouring is None or section.colouring.title != colouring.title:
+        section.hidden_labels = set()
+    section.role, section.colouring = role, colouring
+    redraw(viewer, section)
+    viewer.bind_key(TOGGLE_KEY, toggle, overwrite=True)
+    section.shown.emit()
+
+
+def redraw(viewer: ViewerModel, section: OpenSection) -> None:
+    if (colouring := section.colouring) is None or section.shown_before is not None:
+        return
+    if section.style != "spots" and colouring.key and colouring.xy is None:
+        _draw_regions(viewer, section, colouring)
+        layers.show_only(viewer, section, layers.REGIONS)
+        return
+    colours = colouring.colours.copy()
+    if section.selection is not None and colouring.xy is None:
+        colours[~section.selection, 3] = FADED
+    if section.hidden_labels and colouring.values is not None:
+        colours[colouring.values.astype(str).isin(section.hidden_labels).to_numpy(), 3] = 0
+    layer = layers.overlay(viewer, section, section.role)
+    layers.paint(layer, section, colouring, colours)
+    layers.show_only(viewer, section, section.role)
+    if getattr(viewer.layers.selection.active, "metadata", {}).get(layers.ROLE) not in (layers.DRAWN, section.role):
+        viewer.layers.selection.active = layer  # napari describes only the active layer under the mouse
+
+
+def select(viewer: ViewerModel, section: OpenSection, spots: np.ndarray | None) -> None:
+    section.selection = spots if spots is not None and spots.any() else None
+    redraw(viewer, section)
+    section.selected.emit()
+
+
+def toggle(viewer: ViewerModel) -> None:
+    """Hide the overlays to see the histology, or bring them back."""
+    ours = [
+        layer
+        for layer in viewer.layers
+        if layers.SECTION in layer.metadata and layers.HISTOLOGY not in layer.metadata[layers.ROLE]
+    ]
+    hiding = any(layer.visible for layer in ours)
+    for layer in ours:
+        was_visible, layer.visible = layer.visible, not hiding and layer.metadata.get("strata_toggled", False)
+        layer.metadata["strata_toggled"] = was_visible
+
+
+def _draw_regions(viewer: ViewerModel, section: OpenSection, colouring: Colouring) -> None:
+    from napari.utils import DirectLabelColormap
+
+    assert colouring.key is not None
+    assert colouring.values is not None
+    raster = section.raster
+    codes = pd.Categorical(colouring.values).codes.astype(np.uint16) + np.uint16(1)
+    colours = {
+        number: colour
+        for number, (name, colour) in enumerate(colouring.key.items(), 1)
+        if name not in section.hidden_labels
+    }
+    with suppress(KeyError):
+        viewer.layers.remove(layers.layers_of(viewer, section)[layers.REGIONS])
+    layer = viewer.add_labels(
+        raster.paint(codes),
+        **layers.identity(section, layers.REGIONS) | {"name": f"{colouring.title} {section.style}"},
+        **layers.on_grid(raster.first_centre - raster.pixel_size / 2, raster.pixel_size),
+        colormap=DirectLabelColormap(color_dict=dict([(None, "transparent"), *colours.items()])),
+        features=pd.DataFrame({"label": ["", *map(inert, colouring.key)]}),
+        opacity=1 if section.style == "outlines" else 0.6,
+    )
+    layer.contour, layer.editable = 3 * (section.style == "outlines"), False

@@ -1,0 +1,81 @@
+"""Undo for corrections, and a recovery copy of them until the section is saved."""
+
+from __future__ import annotations
+
+from hashlib import sha256
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+from platformdirs import user_data_path
+
+from napari_strata import slots
+from napari_strata.io.files import reading, writing
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+EDITED = (slots.EDIT, slots.EXCLUDED, slots.FINAL)
+COLOURS = f"{slots.FINAL}_colors"
+Snapshot = tuple[pd.DataFrame, Any]
+
+
+class History:
+    def __init__(self, source: str) -> None:
+        self._undo: list[Snapshot] = []
+        self._redo: list[Snapshot] = []
+        self._recovery = (
+            user_data_path("napari-strata") / "recovery" / f"{sha256(source.encode()).hexdigest()[:24]}.parquet"
+        )
+
+    @staticmethod
+    def snapshot(data: AnnData) -> Snapshot:
+        return data.obs.filter(EDITED).copy(), data.uns.get(COLOURS)
+
+    def record(self, before: Snapshot, data: AnnData) -> None:
+        if not self._undo and self._recovery.exists():  # edits from an earlier visit that were not restored
+            self._recovery.replace(self._recovery.with_suffix(".earlier.parquet"))
+        self._undo.append(before)
+        self._redo.clear()
+        self._keep(data)
+
+    def step(self, data: AnnData, *, back: bool) -> bool:
+        """Undo or redo; False if there is nothing to."""
+        from napari_strata.qc.edits import apply_edits
+
+        source, target = (self._undo, self._redo) if back else (self._redo, self._undo)
+        if not source:
+            return False
+        target.append(self.snapshot(data))
+        columns, colours = source.pop()
+        data.obs.drop(columns=list(EDITED), errors="ignore", inplace=True)
+        data.uns.pop(COLOURS, None)
+        for name, values in columns.items():
+            data.obs[name] = values.array
+        if colours is not None:
+            data.uns[COLOURS] = colours
+        apply_edits(data)  # the domains under the edits may have been found again since
+        self._keep(data)
+        return True
+
+    @property
+    def can_restore(self) -> bool:
+        return not (self._undo or self._redo) and self._recovery.exists()
+
+    def restore(self, data: AnnData) -> None:
+        from napari_strata.qc.edits import apply_edits
+
+        with reading(self._recovery, "a recovery copy"):
+            kept = pd.read_parquet(self._recovery)
+            if not kept.index.equals(data.obs_names):
+                raise ValueError("it has other spots")
+        for name, values in kept.items():
+            data.obs[name] = values.array
+        apply_edits(data)
+
+    def saved(self) -> None:
+        if self._undo or self._redo:
+            self._recovery.unlink(missing_ok=True)
+
+    def _keep(self, data: AnnData) -> None:
+        with writing(self._recovery) as partial:
+            data.obs.filter([slots.DOMAIN, slots.CONFIDENCE, slots.EDIT, slots.EXCLUDED]).to_parquet(partial)

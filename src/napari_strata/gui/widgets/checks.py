@@ -1,0 +1,68 @@
+"""The Section dock's checks of depth, tissue and borders."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import napari_strata as strata
+from napari_strata.gui import layers
+from napari_strata.gui.widgets.controls import Choice, Column, button, label, row
+from napari_strata.gui.widgets.dock import Dock
+from napari_strata.render.colouring import label_colouring, number_colouring
+
+if TYPE_CHECKING:
+    from napari_strata.qc.checks import Checks
+
+
+class CheckControls(Column):
+    def __init__(self, dock: Dock) -> None:
+        self._dock = dock
+        self.findings = label("findings")
+        self.choice = Choice("measure", "Which of the checks to show on the spots.")
+        self.choice.textActivated.connect(self._show)
+        check = button(
+            "Check section",
+            "check",
+            "Counts, genes, mitochondrial share, tissue and borders.",
+            lambda: dock.read(lambda data: strata.check_section(data), self._done),
+        )
+        self._export = button(
+            "Export…",
+            "export_checks",
+            "Save each spot's checks as CSV.",
+            lambda: dock.export(self._checks.spots, "checks"),
+        )
+        dock.starters.append(check)
+        super().__init__(row(check, self.choice, self._export), self.findings, top_aligned=False)
+
+    def forget(self) -> None:
+        self.findings.setText("")
+        self.choice.offer([])
+        self._export.setEnabled(False)
+
+    def _done(self, checks: Checks) -> None:
+        self._checks = checks
+        self.findings.setText(checks.summary)
+        self.choice.offer(list(checks.spots))
+        self._export.setEnabled(True)
+        if self.choice.count():
+            self._show(self.choice.currentText())
+
+    def _show(self, name: str) -> None:
+        section, checks, values = self._dock.section, self._checks, self._checks.spots[name]
+        assert section is not None
+        if name != "on_tissue":
+            self._dock.show_colouring("check", number_colouring(name, values.to_numpy(float)))
+            return
+        verdicts = values.map({True: "on the tissue", False: "off the tissue"})
+        self._dock.show_colouring(
+            "check", label_colouring(name, verdicts, ["#d55e00", "#56b4e9"][-verdicts.nunique() :])
+        )
+        if checks.backdrop is not None:
+            role, viewer = "tissue without spots", self._dock.viewer
+            if old := layers.layers_of(viewer, section).get(role):
+                viewer.layers.remove(old)
+            grid = layers.on_grid(checks.backdrop.corner, checks.backdrop.pixel_size)
+            viewer.add_image(
+                checks.tissue == 2, **layers.identity(section, role), **grid, colormap="green", blending="additive"
+            )

@@ -1,0 +1,124 @@
+"""The Judge tab of the Domains dock: doubt, disagreement and local smoothness."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+import napari_strata as strata
+from napari_strata import slots
+from napari_strata.gui.layers import look_at
+from napari_strata.gui.widgets.controls import Choice, Column, button, label, row
+from napari_strata.gui.widgets.dock import Dock
+from napari_strata.gui.widgets.matrix import Matrix
+from napari_strata.render.colouring import Colouring, label_colouring, number_colouring
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+    from napari_strata.qc.agreement import Comparison
+
+
+class JudgeTab(Column):
+    def __init__(self, dock: Dock) -> None:
+        self._dock = dock
+        self._doubts: list[np.ndarray] = []
+        self._visited = 0
+        self.first, self.second = Choice("first", "One labeling."), Choice("second", "The labeling to compare it with.")
+        self.figures = label("figures")
+        self.confusion = Matrix("confusion", "Spots with each pair of labels. Click a cell to see them.")
+        self.confusion.cellClicked.connect(self._highlight)
+        starters = [
+            button(
+                "Next doubtful region",
+                "next_doubt",
+                "Move through the least certain areas, worst first.",
+                self._next_doubt,
+            ),
+            button(
+                "Local Moran's I",
+                "local_moran",
+                "Of the gene or numbers on show, or else of the best embedding.",
+                self._local_moran,
+            ),
+            button("Compare", "compare", "Match the two labelings and show where they disagree.", self._compare),
+        ]
+        dock.starters += starters
+        export = button(
+            "Export…",
+            "export_confusion",
+            "Save the matrix as CSV.",
+            lambda: dock.export(self.confusion.frame, "confusion"),
+        )
+        super().__init__(
+            row(*starters[:2]), row(self.first, "against", self.second), row(starters[2], export), self.figures,
+            self.confusion, stretching=self.confusion,
+        )  # fmt: skip
+
+    def refresh(self, data: AnnData) -> None:
+        names = [name for name in slots.label_columns(data) if name not in (slots.EDIT, slots.EXCLUDED)]
+        own_first = sorted(names, key=lambda name: name != slots.domain_key(data))
+        self.first.offer(own_first, own_first[0] if set(names) != set(self.first.options) and names else None)
+        self.second.offer(sorted(names, key=lambda name: name.startswith(slots.UNS)))
+        self._doubts, self._visited = [], 0
+
+    def forget(self) -> None:
+        self.figures.setText("")
+        self.confusion.show_frame(pd.DataFrame())
+
+    def _compare(self) -> None:
+        first, second = self.first.currentText(), self.second.currentText()
+
+        def done(found: Comparison) -> None:
+            self.figures.setText(f"ARI {found.ari:.3f}, NMI {found.nmi:.3f}. Rows are {first}, columns {second}.")
+            self.confusion.show_frame(found.confusion)
+            self._dock.select(None)
+            self._dock.show_colouring(
+                "disagreement", label_colouring("disagreement", found.disagreement, ["#56b4e9", "#d55e00"])
+            )
+
+        self._dock.read(lambda data: strata.compare_labels(data, first, second), done)
+
+    def _highlight(self, at: int, column: int) -> None:
+        assert self._dock.section is not None
+        frame, obs = self.confusion.frame, self._dock.section.data.obs
+        if {frame.index.name, frame.columns.name} <= set(obs):
+            ours, theirs = (obs[axis.name].astype("category").cat.rename_categories(str) for axis in frame.axes)
+            self._dock.select(((ours == frame.index[at]) & (theirs == frame.columns[column])).to_numpy())
+
+    def _local_moran(self) -> None:
+        shown = self._dock.section.colouring if self._dock.section else None
+
+        def work(data: AnnData) -> Colouring:
+            if (
+                shown
+                and shown.limits
+                and shown.values is not None
+                and shown.xy is None
+                and not shown.title.startswith("local")
+            ):
+                name, values = shown.title, shown.values.to_numpy()
+            elif "table" in (ranking := slots.recorded(data, "ranking")):
+                name, values = ranking["table"].index[0], slots.embedding(data, ranking["table"].index[0])
+            else:
+                raise strata.StrataError("There is nothing to measure; show a gene, or find the domains first.")
+            return number_colouring(f"local Moran's I of {name}", strata.local_morans_i(data, values))
+
+        self._dock.read(work, lambda colouring: self._dock.show_colouring("local Moran", colouring))
+
+    def _next_doubt(self) -> None:
+        def go(regions: list[np.ndarray]) -> None:
+            section, self._doubts = self._dock.section, regions
+            if section is None or not regions:
+                self._dock.say("No region is more doubtful than the rest.")
+                return
+            at, self._visited = self._visited % len(regions), self._visited + 1
+            xy, margin = section.picture.xy[regions[at]], 10 * section.picture.spot_diameter
+            look_at(self._dock.viewer, xy.min(axis=0) - margin, xy.max(axis=0) + margin)
+            self._dock.show_column(slots.domain_key(section.data))
+            self._dock.select(np.isin(np.arange(section.data.n_obs), regions[at]))
+            self._dock.say(f"Doubtful region {at + 1} of {len(regions)}: its {len(xy):,} spots are selected.")
+
+        self._dock.read(lambda data: self._doubts or strata.doubtful_regions(data), go)

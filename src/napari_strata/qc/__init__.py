@@ -1,0 +1,1 @@
+"""Judging, correcting and exchanging a segmentation."""

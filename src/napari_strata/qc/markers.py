@@ -1,0 +1,57 @@
+"""Genes that differ between groups of spots."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from napari_strata.clustering.agreement import cluster_sums
+from napari_strata.embeddings.expression import expression_of
+from napari_strata.errors import StrataError
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+
+def differential_genes(section: AnnData, first: ArrayLike, second: ArrayLike) -> pd.DataFrame:
+    """Welch's t-test on log-normalised expression between two masks of spots, highest in the first on top.
+
+    Neighbouring spots are not independent, so the p-values order the genes but overstate the evidence.
+    """
+    from scipy.stats import false_discovery_control, ttest_ind_from_stats
+
+    ours, theirs = np.asarray(first, dtype=bool), np.asarray(second, dtype=bool)
+    groups = np.where(ours == theirs, 2, theirs.astype(int))  # a spot in both counts for neither
+    if min((groups == 0).sum(), (groups == 1).sum()) < 2:
+        raise StrataError("Each side needs at least two spots that are not on the other; choose other groups.")
+    expression = expression_of(section)
+    sums, squares, sizes = (part[:2] for part in _sums(expression.normalised(), groups))
+    means, variances = _moments(sums, squares, sizes)
+    t, p = ttest_ind_from_stats(means[0], variances[0] ** 0.5, sizes[0], means[1], variances[1] ** 0.5, sizes[1], False)
+    table = pd.DataFrame({"t": t, "log2_fold": np.log2(np.divide(*(np.expm1(means.clip(0)) + 1e-3))), "p_value": p})
+    table["p_adjusted"] = false_discovery_control(p)
+    return table.set_axis(expression.var.index.rename("gene")).sort_values("t", ascending=False, kind="stable")
+
+
+def top_markers(section: AnnData, codes: np.ndarray, n: int) -> list[list[str]]:
+    """For each label, the genes with the highest t against all other labelled spots."""
+    expression = expression_of(section)
+    inside = [part[1:] for part in _sums(expression.normalised(), codes + 1)]
+    outside = [part.sum(axis=0) - part for part in inside]
+    (ours, our_variance), (theirs, their_variance) = _moments(*inside), _moments(*outside)
+    t = (ours - theirs) / np.sqrt(our_variance / np.maximum(inside[2], 1) + their_variance / np.maximum(outside[2], 1))
+    return [[str(expression.var.index[gene]) for gene in np.argsort(-row)[:n] if row[gene] > 0] for row in t]
+
+
+def _sums(values: sparse.csr_array, groups: np.ndarray) -> list[np.ndarray]:
+    sums, sizes = cluster_sums(values.astype(np.float64), groups)
+    return [sums, cluster_sums(values.astype(np.float64).power(2), groups)[0], sizes[:, None]]
+
+
+def _moments(sums: np.ndarray, squares: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    means = sums / np.maximum(sizes, 1)
+    return means, np.maximum((squares - sums * means) / np.maximum(sizes - 1, 1), 1e-12)
