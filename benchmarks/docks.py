@@ -24,7 +24,7 @@ def spin(until, after=0.0):
             loop.quit()
 
     timer.timeout.connect(tick)
-    timer.start(2)
+    timer.start(5)
     loop.exec()
     return ticks[-1] - ticks[0], np.diff(ticks).max()
 
@@ -33,14 +33,15 @@ def workers_stopped():
     return not any(thread.name.startswith("strata") for thread in threading.enumerate())
 
 
-def measure(name, section):
+def measure(name, section, reference=None):
     viewer = strata.view(section, block=False)
     frame, dock = viewer.window.add_plugin_dock_widget("napari-strata", name)
     frame.raise_()
+    dock.section.reference = reference
     spin(workers_stopped, after=1)
     for state in ("first", "warm"):
         QTimer.singleShot(0, dock.run_button.click)
-        took, stall = spin(dock.run_button.isEnabled, after=0.05)
+        took, stall = spin(lambda: dock.run_button.isEnabled() and workers_stopped(), after=0.1)
         stall = max(stall, spin(workers_stopped, after=0.3)[1])  # drawing the result counts too
         print(f"{name}, {state}: {took:.2f} s; longest stall {stall * 1000:.0f} ms. {dock.message.text()}")
     dock.run_button.click()
@@ -54,3 +55,4 @@ resept = strata.read(DATA / "resept_151507")
 strata.add_embeddings(resept, DATA / "resept_151507/embeddings")
 measure("Rank", resept)
 measure("Domains", strata.read(DATA / "vendor/visium_v2_cytassist"))
+measure("Map cells", strata.simulate_section(), strata.simulate_reference)

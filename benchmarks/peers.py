@@ -55,6 +55,9 @@ def tangram(_, cells, section):
 
 method, k, *paths = sys.argv[1:]
 job = {"spagcn": spagcn, "graphst": graphst, "tangram": tangram}[method](int(k), *map(sc.read_h5ad, paths))
-start = time.perf_counter()
-job()
-print(f"\n{time.perf_counter() - start}")
+times = []
+for _ in range(3 if method == "spagcn" else 1):  # its time varies with its random start
+    start = time.perf_counter()
+    job()
+    times.append(time.perf_counter() - start)
+print(f"\n{np.median(times)}")

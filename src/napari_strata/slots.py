@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,6 +22,7 @@ EDIT, EXCLUDED, FINAL = "strata_edit", "strata_excluded", "strata_final"
 LABEL, PROPORTIONS, IMPUTED = "strata_label", "strata_proportions", "strata_imputed"
 LATENT, POSITION = "strata_latent", "strata_position"
 PASSED_SUFFIX = "_passed"
+_MEASURED = re.compile(r"counts?$|^n_|_confidence$|area|volume|^(mean|max)\W|^(width|height)$", re.IGNORECASE)
 FORMAT_VERSION = 1
 SECTION_COLUMNS = ("library_id", "section", "section_id", "slice", "slice_id", "sample", "sample_id", "slide", "batch")
 MOST_LABELS, MOST_TYPES = 60, 1000
@@ -100,7 +102,7 @@ def label_columns(section: AnnData) -> list[str]:
 
 def is_labelling(column: pd.Series, most: int = MOST_LABELS) -> bool:
     values = column.dropna()
-    is_measurement = values.dtype.kind == "f" and ((values % 1).any() or str(column.name).endswith("_confidence"))
+    is_measurement = values.dtype.kind in "fiu" and ((values % 1).any() or _MEASURED.search(str(column.name)))
     return not is_measurement and 2 <= values.nunique() <= most
 
 

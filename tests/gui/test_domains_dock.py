@@ -11,7 +11,7 @@ def test_one_click_from_counts_to_domains(opened, section, tmp_path):
     assert adjusted_rand_score(drawn, section.obs["domain"]) > 0.9
     assert "6 domains (suggested)" in dock.verdict.text()
     assert dock.curve.isVisible()
-    assert "fidelity" in rank.table.frame
+    opened.wait(lambda: "fidelity" in rank.table.frame)
     opened.click(dock, "export", choosing=tmp_path / "domains.csv")
     opened.wait((tmp_path / "domains.csv").exists)
     assert adjusted_rand_score(drawn, pd.read_csv(tmp_path / "domains.csv")["strata_domain"]) == 1

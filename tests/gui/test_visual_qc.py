@@ -91,7 +91,7 @@ def test_the_lasso_links_plot_and_tissue(window, result):
     draw(window, 1010, 2010)
     xy = dock.section.data.obsm["spatial"]
     assert list(dock.section.selection) == list(((xy > 1010) & (xy < 2010)).all(axis=1))
-    assert not np.array_equal(dock.plot.plotItem.items[0].image, before)
+    window.wait(lambda: not np.array_equal(dock.plot.plotItem.items[0].image, before))
 
 
 def test_comparing_candidates_and_leaving(window, result):

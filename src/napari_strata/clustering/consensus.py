@@ -13,7 +13,7 @@ from napari_strata.parallel import parallel_map
 from napari_strata.pca import principal_components
 
 FRAGMENTS_PER_CLUSTER = 12
-POOLINGS = 9
+POOLINGS = 7
 
 
 def consensus(labelings: Sequence[np.ndarray], k: int, seed: int) -> np.ndarray:

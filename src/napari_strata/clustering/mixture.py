@@ -16,9 +16,8 @@ from napari_strata.clustering.points import Assignment, Points
 
 OVERCLUSTERING = 2.5
 CONTACT_WEIGHT = 6.0
-ROUNDS_BETWEEN_MERGES = 3
-FINAL_ROUNDS = 12
-TOLERANCE = 5e-4
+ROUNDS_BETWEEN_MERGES = 2
+FINAL_ROUNDS = 5
 SMALLEST = 4
 
 
@@ -38,17 +37,11 @@ def mixture(
         return np.asarray(total - clusters.sums.T @ clusters.means / points.n)
 
     def improved(clusters: Assignment, rounds: int) -> Assignment:
-        last = -np.inf
         for _ in range(rounds):
-            covariance, means = within(clusters), clusters.means
-            precision = np.linalg.inv(covariance)
-            slopes = means @ precision
+            means = clusters.means
+            slopes = np.linalg.solve(within(clusters), means.T).T
             offsets = np.log(clusters.sizes / points.n + 1e-12) - (slopes * means).sum(axis=1) / 2
             clusters = points.assign(slopes, offsets, soft=True)
-            likelihood = clusters.fit - (np.linalg.slogdet(covariance)[1] + (precision * total).sum()) / 2
-            if abs(likelihood - last) < TOLERANCE:
-                break
-            last = likelihood
         return clusters
 
     start = max(min(round(OVERCLUSTERING * max(ks)), points.n // 4), max(ks))

@@ -20,7 +20,7 @@ class Assignment(NamedTuple):
     labels: np.ndarray
     sizes: np.ndarray
     sums: np.ndarray
-    fit: float  # the mean over points of the best score, or for a soft assignment of the log-sum-exp
+    fit: float  # the mean over points of the best score
 
     @property
     def means(self) -> np.ndarray:
@@ -75,16 +75,16 @@ def _assign(
                 chosen[i] = c if shares[c, i] > best[i] else chosen[i]
                 best[i] = max(best[i], shares[c, i])
         for c in range(k):
-            for i in range(size):
-                near = exp2(np.float32(1 / np.log(2)) * (shares[c, i] - best[i]))
-                shares[c, i] = near if soft else np.float32(chosen[i] == c)
-                total[i] += shares[c, i]
-        product = 1.0  # of up to 256 totals, nearly all close to one: a single logarithm serves the block
+            if soft:
+                for i in range(size):
+                    shares[c, i] = exp2(np.float32(1 / np.log(2)) * (shares[c, i] - best[i]))
+                    total[i] += shares[c, i]
+            else:
+                for i in range(size):
+                    shares[c, i], total[i] = chosen[i] == c, 1
         for i in range(size):
             fit += best[i]
-            product *= total[i]
             total[i] = np.float32(1) / total[i]
-        fit += np.log(min(product, 1e300))
         for c in range(k):
             weight = np.float32(0)
             for i in range(size):

@@ -16,7 +16,7 @@ from napari_strata.progress import track
 
 Clusterer = Literal["mixture", "kmeans", "leiden"]
 
-MEMBERS = {"mixture": 90, "kmeans": 48, "leiden": 10}
+MEMBERS = {"mixture": 72, "kmeans": 48, "leiden": 10}
 
 
 def cluster_candidates(

@@ -11,6 +11,7 @@ import logging
 import sys
 from collections.abc import Callable
 from threading import Thread
+from time import monotonic
 from typing import Any, TypeVar, cast
 
 from qtpy.QtCore import QCoreApplication, QObject, QTimer, Signal, Slot
@@ -20,6 +21,7 @@ from napari_strata.errors import StrataError
 from napari_strata.progress import Cancelled, Monitor
 
 T = TypeVar("T")
+REPORT_SECONDS = 0.3
 
 
 class Job(QObject):
@@ -38,14 +40,20 @@ class Job(QObject):
     def __init__(self, work: Callable[[], Any], prepare: Callable[[Any], Any] | None = None) -> None:
         super().__init__()
         self._work, self._prepare = work, prepare
-        self._monitor = Monitor(lambda *step: self._send("progressed", *step), self._send_partial)
+        self._monitor = Monitor(self._send_progress, self._send_partial)
+        self._reported = 0.0
+        self._thread = Thread(target=self._run, name="strata-job")
         self._news.connect(self._deliver)
         if application := QCoreApplication.instance():
             application.aboutToQuit.connect(self.cancel)
 
     def start(self) -> None:
         _running.begin(self)
-        Thread(target=self._run, name="strata-job").start()
+        QTimer.singleShot(0, self._thread.start)  # once the caller has set things up
+
+    def abandon(self) -> None:
+        """Cancel without a signal, for when nothing is left to hear one."""
+        self._monitor.cancel()
 
     def cancel(self) -> None:
         """The worker stops at its next checkpoint; nobody waits for that."""
@@ -64,6 +72,12 @@ class Job(QObject):
                 logging.getLogger(__name__).exception("A Strata job failed")
             self._send("failed", error)
         self._send("finished")
+
+    def _send_progress(self, stage: str, done: int, total: int) -> None:
+        """Not too often: each report repaints the window, which takes a core from the work."""
+        if not done or monotonic() - self._reported > REPORT_SECONDS:
+            self._reported = monotonic()
+            self._send("progressed", stage, done, total)
 
     def _send_partial(self, result: Any) -> None:
         if self._prepare is not None:

@@ -58,10 +58,12 @@ def demo() -> None:
 def open_window(section: OpenSection, front: str) -> tuple[Viewer, Dock]:
     """A new window with the section and every dock, and the dock that is in front."""
     import napari
+    from qtpy.QtWidgets import QApplication
 
     viewer = napari.Viewer(title=f"Strata: {section.name}")
     docks = {name: viewer.window.add_plugin_dock_widget("napari-strata", name, tabify=True) for name in DOCKS}
-    add_section(viewer, section)
     frame, dock = docks[front]
     frame.raise_()
+    QApplication.processEvents()  # the canvas takes its final size before the section is fitted to it
+    add_section(viewer, section)
     return viewer, dock

@@ -42,7 +42,7 @@ def add_section(viewer: ViewerModel, section: OpenSection) -> None:
             layer.visible = False
     for data, options, kind in layer_data(section):
         getattr(viewer, f"add_{kind}")(data, **options)
-    viewer.reset_view()
+    look_at(viewer, *section.picture.bounds)
 
 
 def open_sections(viewer: ViewerModel) -> list[OpenSection]:
@@ -123,7 +123,8 @@ def paint(layer: Layer, section: OpenSection, colouring: Colouring, colours: np.
         layer.size = section.picture.spot_diameter * (1 if colouring.xy is None else 0.7)
         layer.border_width = 0
     if len(points):
-        layer.face_color = colours[placed]
+        with layer.events.face_color.blocker():  # napari would send the colours to the canvas twice
+            layer.face_color = colours[placed]
     if layer.metadata.get(COLOURING) is not colouring:
         layer.metadata[COLOURING], layer.name = colouring, colouring.title
         hover = {"spot": section.hover_names} if colouring.xy is None else {}

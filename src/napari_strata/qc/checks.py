@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from anndata import AnnData
 
 SIDE = 900
+GLASS = 0.3
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,9 @@ def _tissue(pixels: np.ndarray) -> np.ndarray:
     stain = np.ptp(pixels, axis=2) / (pixels.max(axis=2) + 1)
     if stain.max() < 0.02:
         return np.asarray(brightness < threshold_otsu(brightness))
-    return np.asarray(stain > min(threshold_otsu(stain), 0.06))  # where all is tissue, Otsu would cut it in two
+    strong = stain > threshold_otsu(stain)
+    weak_is_glass = stain[~strong].mean() < GLASS * stain[strong].mean()  # where all is tissue, Otsu cuts it in two
+    return np.asarray(stain > (stain[~strong].mean() + threshold_otsu(stain)) / 2 if weak_is_glass else stain > 0.06)
 
 
 def _border_auc(section: AnnData, key: str, colours: np.ndarray) -> float | None:

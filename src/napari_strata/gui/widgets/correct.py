@@ -131,7 +131,7 @@ class CorrectTab(Column):
         if section is None or not section.is_loaded or not section.history.step(section.data, back=back):
             self._dock.say(f"There is nothing to {'undo' if back else 'redo'}.")
             return
-        section.changed.emit()
+        self._dock.announce_change()
         if slots.domain_key(section.data) in section.data.obs:
             self._dock.show_column(slots.domain_key(section.data))
 

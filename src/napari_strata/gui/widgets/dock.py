@@ -89,7 +89,7 @@ class Dock(JobDock):
             self.clear_selection()
             self.show_column(slots.domain_key(section.data))
             section.history.record(before, section.data)
-            section.changed.emit()
+            self.announce_change()
 
         self.edit(change, done)
 

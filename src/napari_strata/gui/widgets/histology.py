@@ -62,7 +62,7 @@ class HistologyControls(Column):
             assert self._dock.section is not None
             self._dock.section.picture = picture
             layers.replace_histology(self._dock.viewer, self._dock.section)
-            self._dock.section.changed.emit()
+            self._dock.announce_change()
 
         self._dock.asking(self._dock.edit(work, done), lambda given: self._add(path, **options | given))
 

@@ -67,8 +67,9 @@ class JobDock(QWidget):
         self._show_busy(False)
 
         self._load_soon = timer(self, 30, self._load)  # after the first picture, which it would slow down
+        self._refresh_soon = timer(self, 100, self._on_changed)
         jobs = self._jobs
-        self.destroyed.connect(lambda: _cancel_all(jobs))
+        self.destroyed.connect(lambda: list(map(Job.abandon, jobs)))
         viewer.layers.events.inserted.connect(self._on_layers)
         viewer.layers.events.removed.connect(self._on_layers)
 
@@ -156,13 +157,15 @@ class JobDock(QWidget):
 
         def commit(outcome: tuple[Draft, T]) -> None:
             outcome[0].commit()
-            section.changed.emit()
+            self.announce_change()
             done(outcome[1])
 
-        reserved = layers.overlay(self.viewer, section, shows) if shows and section.is_loaded else None
         job = self.start(on_draft, commit, prepare)
-        if reserved is not None:
-            viewer = self.viewer
+        if shows and section.is_loaded:
+            viewer, window = self.viewer, self.window()
+            window.setUpdatesEnabled(False)  # repainting for the new layer takes as long again, so it waits a moment
+            reserved = layers.overlay(viewer, section, shows)
+            timer(window, 15, lambda: window.setUpdatesEnabled(True)).start()
             job.finished.connect(lambda: layers.discard_if_unused(viewer, reserved))
         return job
 
@@ -173,6 +176,12 @@ class JobDock(QWidget):
             return None
         keep_placements(self.viewer, section)
         return self.start(lambda: work(Draft(section.data).data), done)
+
+    def announce_change(self) -> None:
+        """This dock catches up at once, and the others after the result has been drawn."""
+        if self.section is not None:
+            self.section.changed.emit()
+            self._on_changed()
 
     def asking(self, job: Job | None, again: Callable[[dict[str, Any]], object]) -> None:
         """If the job finds its files ambiguous, ask the user and go again with the answer."""
@@ -207,7 +216,7 @@ class JobDock(QWidget):
 
     def _on_progress(self, stage: str, done: int, total: int) -> None:
         self.say(f"{stage}: {done:,} of {total:,}" if total else f"{stage}…")
-        self._progress.setRange(0, total)
+        self._progress.setRange(0, total or 1)
         self._progress.setValue(done)
 
     def _show_busy(self, busy: bool) -> None:
@@ -234,7 +243,8 @@ class JobDock(QWidget):
         if self.section is not None:
             for signal, slot in self._slots(self.section):
                 signal.disconnect(slot)
-        _cancel_all(self._jobs)
+        for job in self._jobs.copy():
+            job.cancel()
         self.section = section
         self.say("")
         self.forget()
@@ -249,7 +259,7 @@ class JobDock(QWidget):
 
     def _slots(self, section: OpenSection) -> list[tuple[Any, Callable[[], None]]]:
         return [
-            (section.changed, self._on_changed),
+            (section.changed, self._refresh_later),
             (section.shown, self.on_shown),
             (section.selected, self.on_selected),
         ]
@@ -258,11 +268,10 @@ class JobDock(QWidget):
         if (section := self.section) is not None:
             self.launch(lambda: section.data, lambda _: self._on_changed())
 
+    def _refresh_later(self) -> None:
+        self._refresh_soon.start()
+
     def _on_changed(self) -> None:
+        self._refresh_soon.stop()
         if self.section is not None and self.section.is_loaded:
             self.refresh(self.section.data)
-
-
-def _cancel_all(jobs: list[Job]) -> None:
-    for job in jobs.copy():
-        job.cancel()

@@ -62,7 +62,7 @@ class RankDock(Dock):
         super().__init__(napari_viewer, "Rank", "Score every embedding and show the best. With none, sample some.")
         self._rows: dict[str, dict[str, Any]] = {}
         self._known_labels: list[str] = []
-        self._refill = timer(self, 150, self._show_rows)
+        self._refill = timer(self, 300, self._show_rows)
 
         self.annotation = Choice("annotation", "Known labels to check the ranking against. They change no score.")
         self.table = Table("ranking", "Select a row, or use the arrow keys, to see that embedding.", COLUMNS)

@@ -9,7 +9,7 @@ import numpy as np
 from napari_strata import slots
 from napari_strata.gui import display, drawing
 from napari_strata.gui.layers import EMBEDDING
-from napari_strata.gui.widgets.controls import Choice, Search, button, label, row
+from napari_strata.gui.widgets.controls import Choice, Search, button, label, row, timer
 from napari_strata.gui.widgets.dock import NO_SECTION, Dock
 from napari_strata.gui.widgets.legend import Legend
 from napari_strata.gui.widgets.plot import Plot
@@ -48,6 +48,7 @@ class ViewDock(Dock):
         self.plotted.textActivated.connect(self._flatten)
         self.plot = Plot("scatter", "Drag a lasso to pick spots out on the tissue; click to clear it.")
         self.plot.lassoed.connect(self._on_lasso)
+        self._replot = timer(self, 60, self._draw_plot)  # after the tissue, which matters more
         self._flat: tuple[str, np.ndarray] | None = None
         lasso = button("Lasso on tissue", "lasso", "Draw around spots to pick them out in the plot.", self.start_lasso)
         self.finish_building(
@@ -81,7 +82,9 @@ class ViewDock(Dock):
         assert section is not None
         self.hint.hide()
         labels, keys = slots.label_columns(data), slots.embedding_keys(data)
-        numbers = [name for name in data.obs if data.obs[name].dtype.kind in "fiu" and name not in labels]
+        numbers = [
+            name for name in data.obs if data.obs[name].dtype.kind in "fiu" and name not in (*labels, "in_tissue")
+        ]
         ranked = [key for key in slots.recorded(data, "ranking").get("table", data.obs[:0]).index if key in keys]
         keys = list(dict.fromkeys([*ranked, *keys]))
         self.choice.offer([*labels, *numbers, *keys])
@@ -105,9 +108,14 @@ class ViewDock(Dock):
     def on_shown(self) -> None:
         super().on_shown()
         self.legend.update_entries()
+        if self.section and self.section.colouring:
+            self.choice.setCurrentText(self.section.colouring.title)
         self.on_selected()
 
     def on_selected(self) -> None:
+        self._replot.start()
+
+    def _draw_plot(self) -> None:
         if self._flat is None or (section := self.section) is None:
             return
         flat, colouring = self._flat[1], section.colouring

@@ -6,12 +6,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
+from napari_strata import slots
 from napari_strata.io.assemble import assemble, cell_table, describe, find, read_affine
 from napari_strata.io.formats import Options
 from napari_strata.io.histology import library_of
 from napari_strata.io.images import read_slide
 from napari_strata.io.matrices import read_matrix
+from napari_strata.io.picture import Picture, picture_from
 from napari_strata.io.tables import read_json
 
 if TYPE_CHECKING:
@@ -27,15 +30,28 @@ def claims(path: Path) -> bool:
     return bool(find(folder, CELLS) and find(folder, r"cell_feature_matrix(\.h5)?|experiment\.xenium"))
 
 
+def picture(path: Path, options: Options) -> Picture:
+    folder = _folder(path)
+    file, cells = _cells(folder)
+    library = _library(folder) or {}
+    library["scalefactors"] = library.get("scalefactors", {}) | {"microns_per_pixel": 1.0}
+    return picture_from(slots.as_xy(cells[XY], f"The coordinates in {file}"), {folder.resolve().name: library})
+
+
 def read(path: Path, options: Options) -> AnnData:
     folder = _folder(path)
+    file, cells = _cells(folder)
+    matrix = find(folder, r"cell_feature_matrix\.h5") or find(folder / "cell_feature_matrix", r"matrix\.mtx(\.gz)?")
+    section = assemble(matrix and read_matrix(matrix), cells, XY, file)
+    return describe(section, folder, _library(folder), 1.0, find(folder, r"cell_boundaries\.(parquet|csv(\.gz)?)"))
+
+
+def _cells(folder: Path) -> tuple[Path, pd.DataFrame]:
     file = find(folder, CELLS)
     assert file is not None
     cells = cell_table(file, "cell_id", *XY)
     names = cells.pop("cell_id").map(lambda name: name.decode() if isinstance(name, bytes) else name)
-    matrix = find(folder, r"cell_feature_matrix\.h5") or find(folder / "cell_feature_matrix", r"matrix\.mtx(\.gz)?")
-    section = assemble(matrix and read_matrix(matrix), cells.set_axis(names), XY, file)
-    return describe(section, folder, _library(folder), 1.0, find(folder, r"cell_boundaries\.(parquet|csv(\.gz)?)"))
+    return file, cells.set_axis(names)
 
 
 def _folder(path: Path) -> Path:
