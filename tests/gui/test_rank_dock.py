@@ -69,7 +69,7 @@ def test_an_error_becomes_a_message_and_the_dock_still_works(opened, monkeypatch
 
     dock = opened.dock("Rank")
     with monkeypatch.context() as patch:
-        patch.setattr("napari_strata.ranking.rank.Layout", fail)
+        patch.setattr("napari_strata.ranking.rank.Layout.of", fail)
         opened.click(dock, "run")
     assert dock.message.text() == "RuntimeError: out of memory"
     opened.click(dock, "run")
@@ -88,7 +88,7 @@ def test_an_interrupted_job_stops_and_writes_nothing(opened, monkeypatch, interr
         finally:
             stopped.set()
 
-    monkeypatch.setattr("napari_strata.ranking.rank.Layout", endless)
+    monkeypatch.setattr("napari_strata.ranking.rank.Layout.of", endless)
     dock = opened.dock("Rank")
     section = dock.section
     opened.click(dock, "run", wait=False)
