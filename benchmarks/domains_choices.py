@@ -22,17 +22,17 @@ VARIANTS = {
     "no border-aware candidates": ({}, {"domains.find.DEFAULT_SAMPLERS": ("diffusion", "histology")}),
 }
 
-aris = {}
+aris = {name: {} for name in tasks.DOMAINS}
 for name in tasks.DOMAINS:
     section, truth = tasks.domain_task(name)
     for variant, (options, constants) in VARIANTS.items():
         with ExitStack() as changes:
             for constant, value in constants.items():
                 changes.enter_context(patch(f"napari_strata.{constant}", value))
-            aris[variant, name] = tasks.domain_ari(
+            aris[name][variant] = tasks.domain_ari(
                 truth, strata.find_domains(section.copy(), truth.nunique(), **options)
             )
-table = pd.Series(aris).unstack(sort=False)
+table = pd.DataFrame(aris)
 print(table.assign(mean=table.mean(axis=1)).round(2).to_string())
 
 study = table.columns.map(lambda name: next((STUDIES[part] for part in STUDIES if part in name), name))

@@ -62,7 +62,7 @@ if __name__ == "__main__":
     wrong = [
         ("pdac_sc", "cortex_starmap_st"),
         ("cortex_zeisel_sc", "pdac_st"),
-        ("pdac_sc", "cortex_osmfish_st"),
+        ("cortex_zeisel_sc", "her2st_H1"),
         ("pdac_sc", "mob_st"),
     ]
     for measure, cases in [

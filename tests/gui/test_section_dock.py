@@ -1,9 +1,11 @@
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
 from helpers import SHARED, needs_real_data
 from PIL import Image
 from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QInputDialog, QLabel, QTableView
+from scipy import sparse
 
 import napari_strata as strata
 from napari_strata.gui.launch import DOCKS
@@ -89,3 +91,20 @@ def test_merscope_with_its_picture_and_outlines(window):
     window.wait(lambda: dock.section.is_loaded and "genes" in dock.findChild(QLabel, "summary").text())
     window.click(dock, "outlines")
     np.testing.assert_allclose(window.shown.extent.world, window.viewer.layers[0].extent.world, atol=15)
+
+
+def test_saving_keeps_everything_that_the_file_brought(window, section, tmp_path):
+    section.raw = section[:, :50].copy()
+    section.layers["copy"], section.obsp["graph"] = section.X.copy(), sparse.identity(section.n_obs, format="csr")
+    section.varm["loadings"], section.varp["pairs"] = np.ones((section.n_vars, 2)), np.eye(section.n_vars)
+    section.uns["note"] = {"mine": 1}
+    section.write_h5ad(tmp_path / "in.h5ad")
+    window.drop(tmp_path / "in.h5ad")
+    window.click(window.dock("Section"), "save", choosing=tmp_path / "out.h5ad")
+    contents = []
+    for name in ("in.h5ad", "out.h5ad"):
+        with h5py.File(tmp_path / name) as file:
+            file.visit((paths := set()).add)
+        contents.append(paths)
+    assert contents[1] - contents[0] == {"uns/strata", "uns/strata/format_version"}
+    assert contents[0] <= contents[1]

@@ -59,7 +59,7 @@ class Basis:
         standing = (np.argsort(np.argsort(merits, kind="stable")) + 1) / len(merits)
         views = {
             name: principal_components(pool * np.repeat(weights**0.5, widths).astype(np.float32), POOLED_COMPONENTS)
-            for name, weights in {"all": trust, "best": trust * standing**3}.items()
+            for name, weights in {"all": trust, "best": trust * standing**1.5}.items()
         }
         # Their own smoothing hides how noisy they are, so the size of the section sets the scale.
         return cls(layout, views, time=min(len(layout) / SPOTS_PER_TIME, 5), unbiased=views["all"])

@@ -125,11 +125,12 @@ class Draft:
         self._obsm, self._uns = dict(section.obsm), dict(section.uns)
         self.data = AnnData(
             section.X, obs=self._obs.copy(), var=self._var.copy(), obsm=self._obsm, uns=dict(self._uns),
+            obsp=dict(section.obsp), varm=dict(section.varm), varp=dict(section.varp),
             layers={name: values for name, values in section.layers.items() if name is not None},
         )  # fmt: skip
         self._held = dict(self.data.obsm)
         if section.raw is not None:
-            self.data.raw = AnnData(section.raw.X, obs=self._obs[[]], var=section.raw.var)
+            self.data.raw = AnnData(section.raw.X, obs=self._obs[[]], var=section.raw.var, varm=dict(section.raw.varm))
 
     def commit(self) -> None:
         section, draft = self._section, self.data
