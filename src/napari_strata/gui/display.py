@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 Style = Literal["spots", "regions", "outlines"]
 TOGGLE_KEY = "O"
-FADED = 0.12
+FADED = 0.25
 
 
 def show(viewer: ViewerModel, section: OpenSection, role: str, colouring: Colouring) -> None:

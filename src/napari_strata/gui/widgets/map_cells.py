@@ -140,7 +140,7 @@ class MapCellsDock(Dock):
             colour = palette(len(self._curves) % 6 + 1)[-1]
             self._curves[loss.stage] = self.losses.plot(pen={"color": colour, "width": 2}), [], []
         curve, steps, values = self._curves[loss.stage]
-        self._steps += loss.step - (steps[-1] - steps[0] + 10 if steps else 0)
+        self._steps += loss.step // (len(steps) + 1)  # a stage reports at even intervals
         steps.append(self._steps)
         values.append(loss.value)
         low, high = min(values), max(values)

@@ -38,7 +38,7 @@ COLUMNS = {
         "How well its clusters agree with regions in the data. Blur loses here.",
     ),
     "ari": ("ARI", "How well k-means on the embedding agrees with the annotation: 0 is chance, 1 is perfect."),
-    "ari_passed": ("ARI after", "The same after message passing."),
+    "ari_passed": ("After", "The same after message passing."),
     "reason": ("Not ranked: it", "Why the embedding has no score."),
 }
 SETTINGS: dict[str, Any] = {
