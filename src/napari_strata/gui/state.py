@@ -76,9 +76,8 @@ class OpenSection:
                 try:
                     if self._data is None:
                         data = self._load()
-                        self.picture = replace(
-                            self.picture, xy=self.picture.xy if self.picture.offsets else slots.coordinates(data)
-                        )  # the counts set the order of the spots
+                        if not self.picture.offsets:  # the counts set the order of the spots
+                            self.picture = replace(self.picture, xy=slots.coordinates(data))
                         self._data = data
                 finally:
                     self._loading.release()

@@ -117,5 +117,6 @@ def _box(xy: np.ndarray, histology: Histology | None) -> tuple[np.ndarray, np.nd
     if histology is not None:
         height, width = np.divide(histology.pixels.shape[:2], histology.scale)
         xy = np.vstack([xy, (histology.placement @ [[0, 0, width, width], [0, height, 0, height], [1, 1, 1, 1]])[:2].T])
-    xy = xy[np.isfinite(xy).all(axis=1)] if np.isfinite(xy).all(axis=1).any() else np.zeros((1, 2))
+    placed = np.isfinite(xy).all(axis=1)
+    xy = xy[placed] if placed.any() else np.zeros((1, 2))
     return xy.min(axis=0), xy.max(axis=0)

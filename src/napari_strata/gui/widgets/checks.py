@@ -26,12 +26,7 @@ class CheckControls(Column):
             "Counts, genes, mitochondrial share, tissue and borders.",
             lambda: dock.read(lambda data: strata.check_section(data), self._done),
         )
-        self._export = button(
-            "Export…",
-            "export_checks",
-            "Save each spot's checks as CSV.",
-            lambda: dock.export(self._checks.spots, "checks"),
-        )
+        self._export = dock.export_button("export_checks", "each spot's checks", "checks", lambda: self._checks.spots)
         dock.starters.append(check)
         super().__init__(row(check, self.choice, self._export), self.findings, top_aligned=False)
 

@@ -72,11 +72,8 @@ class DescribeTab(Column):
             button("Differ", "differ", "List the genes that differ between the two.", self._differ),
         ]
         dock.starters += starters
-        export = button(
-            "Export…",
-            "export_table",
-            "Save the table on show as CSV.",
-            lambda: dock.export(self.pages.currentWidget().frame, "table"),
+        export = dock.export_button(
+            "export_table", "the table on show", "table", lambda: self.pages.currentWidget().frame
         )
         super().__init__(
             row(*starters[:2], export),

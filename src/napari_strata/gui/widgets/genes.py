@@ -29,9 +29,7 @@ class GenesTab(Column):
         self.table = Table("genes", "Spatially variable genes. Select one to see it.", COLUMNS)
         self.table.picked.connect(dock.show_gene)
         find = button("Find spatial genes", "find_genes", "Rank the genes by Moran's I.", self._find)
-        export = button(
-            "Export…", "export_genes", "Save the table as CSV.", lambda: dock.export(self.table.frame, "genes")
-        )
+        export = dock.export_button("export_genes", "the table", "genes", lambda: self.table.frame)
         dock.starters.append(find)
         super().__init__(self.table, row(find, export), stretching=self.table)
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import pandas as pd
 from qtpy.QtCore import QEvent, QSize
-from qtpy.QtWidgets import QFrame, QProgressBar, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QFrame, QProgressBar, QPushButton, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
 
 from napari_strata.errors import Ambiguous
 from napari_strata.gui import layers
@@ -197,6 +197,9 @@ class JobDock(QWidget):
         if self._main_job is not None:
             self._main_job.cancel()
             self.say("Cancelled.")
+
+    def export_button(self, name: str, what: str, stem: str, table: Callable[[], pd.DataFrame]) -> QPushButton:
+        return button("Export…", name, f"Save {what} as CSV.", lambda: self.export(table(), stem))
 
     def export(self, table: pd.DataFrame, name: str) -> None:
         if path := save_path(self, f"{name}.csv", "CSV (*.csv)"):

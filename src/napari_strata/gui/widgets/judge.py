@@ -46,12 +46,7 @@ class JudgeTab(Column):
             button("Compare", "compare", "Match the two labelings and show where they disagree.", self._compare),
         ]
         dock.starters += starters
-        export = button(
-            "Export…",
-            "export_confusion",
-            "Save the matrix as CSV.",
-            lambda: dock.export(self.confusion.frame, "confusion"),
-        )
+        export = dock.export_button("export_confusion", "the matrix", "confusion", lambda: self.confusion.frame)
         super().__init__(
             row(*starters[:2]), row(self.first, "against", self.second), row(starters[2], export), self.figures,
             self.confusion, stretching=self.confusion,

@@ -78,7 +78,7 @@ class RankDock(Dock):
         self.n_clusters.setToolTip("How many clusters k-means makes.")
         cluster = button("Add k-means layer", "cluster", "Cluster the selected embedding.", self._cluster)
         keep = button("Keep passed", "keep", "Store the selected embedding after message passing in obsm.", self._keep)
-        export = button("Export…", "export", "Save the table as CSV.", lambda: self.export(self.table.frame, "ranking"))
+        export = self.export_button("export", "the table", "ranking", lambda: self.table.frame)
         sample = button("Sample", "sample", "Add candidates from the counts.", lambda: self.run(sample=True))
         self.starters += [cluster, keep, sample]
         top = button(
