@@ -8,6 +8,7 @@ import threading
 import time
 from pathlib import Path
 
+import numpy as np
 import psutil
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
@@ -18,7 +19,7 @@ sys.path.insert(0, str(SHARED / "tools"))
 import baselines  # noqa: E402
 import tasks  # noqa: E402
 
-__all__ = ["DATA", "baselines", "peak_megabytes", "peer_seconds", "seconds", "tasks"]
+__all__ = ["DATA", "baselines", "peak_megabytes", "run_peer", "seconds", "tasks"]
 
 
 def seconds(work, repeats=1):
@@ -50,13 +51,14 @@ def peak_megabytes(work):
     return (max(samples) - samples[0]) / 1e6
 
 
-def peer_seconds(method, *tables, n_domains=0):
-    """A peer's time on these AnnData objects, in the Python named by ``STRATA_PEERS``; None if that is not set."""
-    if not (python := os.environ.get("STRATA_PEERS")):
-        return None
+def run_peer(method, *tables, n_domains=0, repeats=1, variable="STRATA_PEERS"):
+    """A peer's median time on these AnnData objects and each run's result, in the Python that the variable names."""
     with tempfile.TemporaryDirectory() as scratch:
         paths = [f"{scratch}/{number}.h5ad" for number in range(len(tables))]
         for table, path in zip(tables, paths, strict=True):
             table.write_h5ad(path)
-        command = [python, Path(__file__).with_name("peers.py"), method, str(n_domains), *paths]
-        return float(subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout.split()[-1])
+        script, out = Path(__file__).with_name("peers.py"), f"{scratch}/out.npz"
+        command = [os.environ[variable], script, method, str(n_domains), str(repeats), out, *paths]
+        subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+        with np.load(out) as saved:
+            return float(saved["seconds"]), saved["results"]

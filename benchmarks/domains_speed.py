@@ -7,7 +7,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from common import DATA, peer_seconds, seconds
+from common import DATA, run_peer, seconds
 
 import napari_strata as strata
 
@@ -23,5 +23,5 @@ for path, k in [("sections/dlpfc_151510.h5ad", 7), ("vendor/visium_v2_cytassist"
         )
     print(f"{path}: API, warm {ours:.2f} s; command line {whole:.2f} s; process peak {peak:.0f} MB", flush=True)
     for peer in sys.argv[1:] or ("spagcn", "graphst"):
-        if theirs := peer_seconds(peer, section, n_domains=k):
-            print(f"  {peer}: {theirs:.1f} s, ratio {theirs / ours:.1f}", flush=True)
+        theirs, _ = run_peer(peer, section, n_domains=k, repeats=3 if peer == "spagcn" else 1)
+        print(f"  {peer}: {theirs:.1f} s, ratio {theirs / ours:.1f}", flush=True)

@@ -4,7 +4,7 @@ import resource
 import sys
 from functools import partial
 
-from common import peer_seconds, seconds
+from common import run_peer, seconds
 from mapping_accuracy import PAIRS, PLACEMENTS
 
 import napari_strata as strata
@@ -21,8 +21,8 @@ cases = [(task.cells, task.section) for task in (*PAIRS.values(), *PLACEMENTS.va
 print(f"The first task, with imports: {seconds(partial(whole_job, *cases[0])):.1f} s")
 ours = sum(seconds(partial(whole_job, *case)) for case in cases)
 print(f"Eight tasks: {ours:.1f} s", flush=True)
-if theirs := sum(peer_seconds("tangram", *case) or 0 for case in cases):
-    print(f"Tangram: {theirs:.0f} s, ratio {theirs / ours:.1f}", flush=True)
+theirs = sum(run_peer("tangram", *case)[0] for case in cases)
+print(f"Tangram: {theirs:.0f} s, ratio {theirs / ours:.1f}", flush=True)
 
 large = strata.simulate_reference(n_cells=100_000, n_genes=1000), strata.simulate_section(n_spots=36_000, n_genes=1000)
 took = seconds(partial(whole_job, *large))

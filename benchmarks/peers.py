@@ -1,4 +1,4 @@
-"""Times one peer, without its imports. Runs in the peers' own environment: see docs/benchmarks.md."""
+"""Runs one peer, and saves its result and its time without imports. See docs/benchmarks.md for its environment."""
 
 import sys
 import time
@@ -9,21 +9,28 @@ from sklearn.decomposition import PCA
 from sklearn.mixture import GaussianMixture
 
 
+def normalised(table):
+    table = table.copy()
+    table.X = table.X.astype(np.float32)
+    sc.pp.normalize_total(table)
+    sc.pp.log1p(table)
+    return table
+
+
 def spagcn(k, section):
     import SpaGCN
 
     def run():
         table = section.copy()
-        table.X = table.X.toarray().astype(np.float32)
-        distances = SpaGCN.calculate_adj_matrix(*table.obsm["spatial"].T, histology=False)
+        table.X = table.X.toarray()
+        xy = table.obsm["spatial"] / np.ptp(table.obsm["spatial"]) * 100  # inside the range that search_l tries
+        distances = SpaGCN.calculate_adj_matrix(*xy.T, histology=False)
         SpaGCN.prefilter_genes(table, min_cells=3)
-        sc.pp.normalize_total(table)
-        sc.pp.log1p(table)
-        length = SpaGCN.search_l(0.5, distances)
         model = SpaGCN.SpaGCN()
-        model.set_l(length)
-        model.train(table, distances, init="kmeans", n_clusters=k, tol=5e-3, lr=0.05, max_epochs=200)
-        SpaGCN.refine(table.obs_names.tolist(), model.predict()[0].tolist(), distances, shape="hexagon")
+        model.set_l(SpaGCN.search_l(0.5, distances))
+        width = min(50, table.n_vars - 1)
+        model.train(normalised(table), distances, width, init="kmeans", n_clusters=k, tol=5e-3, lr=0.05, max_epochs=200)
+        return SpaGCN.refine(table.obs_names.tolist(), model.predict()[0].tolist(), distances, shape="hexagon")
 
     run()  # it compiles a kernel on first use, and the comparison is warm
     return run
@@ -34,7 +41,7 @@ def graphst(k, section):
 
     def run():
         embedding = GraphST(section).train().obsm["emb"]
-        GaussianMixture(k, covariance_type="tied").fit_predict(PCA(20).fit_transform(embedding))
+        return GaussianMixture(k, covariance_type="tied").fit_predict(PCA(20).fit_transform(embedding))
 
     return run
 
@@ -43,21 +50,34 @@ def tangram(_, cells, section):
     import tangram
 
     def run():
-        for table in (cells, section):
-            table.X = table.X.astype(np.float32)
-            sc.pp.normalize_total(table)
-            sc.pp.log1p(table)
-        tangram.pp_adatas(cells, section)
-        tangram.map_cells_to_space(cells, section, mode="cells", density_prior="uniform", num_epochs=1000)
+        tables = normalised(cells), normalised(section)
+        tangram.pp_adatas(*tables)
+        mapped = tangram.map_cells_to_space(*tables, mode="cells", density_prior="uniform", num_epochs=1000)
+        return mapped.X.argmax(axis=1)
 
     return run
 
 
-method, k, *paths = sys.argv[1:]
-job = {"spagcn": spagcn, "graphst": graphst, "tangram": tangram}[method](int(k), *map(sc.read_h5ad, paths))
-times = []
-for _ in range(3 if method == "spagcn" else 1):  # its time varies with its random start
+def scvi(_, cells):
+    from scvi.model import SCVI
+
+    def run():
+        table = cells[
+            :, sc.pp.highly_variable_genes(normalised(cells), n_top_genes=2000, inplace=False).highly_variable
+        ]
+        SCVI.setup_anndata(table := table.copy())
+        model = SCVI(table)
+        model.train(enable_progress_bar=False)
+        return model.get_latent_representation()
+
+    return run
+
+
+method, k, repeats, out, *paths = sys.argv[1:]
+job = globals()[method](int(k), *map(sc.read_h5ad, paths))
+times, results = [], []
+for _ in range(int(repeats)):
     start = time.perf_counter()
-    job()
+    results.append(np.asarray(job()))
     times.append(time.perf_counter() - start)
-print(f"\n{np.median(times)}")
+np.savez(out, seconds=np.median(times), results=results)

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 from scipy import io, sparse
+from scipy.spatial import KDTree
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 needs_real_data = pytest.mark.skipif(not (SHARED / "data").is_dir(), reason=f"the public data are not in {SHARED}")
@@ -77,3 +78,10 @@ def write_embeddings(section, folder):
         table = pd.DataFrame(section.obsm[key], index=section.obs_names).add_prefix("embedding")
         table.sample(frac=1, random_state=1).to_csv(folder / f"{key}.csv")
     return folder
+
+
+def drawn_labels(section):
+    """The true labels of one small patch in each domain."""
+    xy, truth = section.obsm["spatial"], section.obs["domain"]
+    centres = [xy[truth == name][(truth == name).sum() // 2] for name in truth.cat.categories]
+    return truth.where(np.isin(np.arange(len(xy)), KDTree(xy).query(centres, 15)[1]))

@@ -2,7 +2,7 @@ import subprocess
 import sys
 
 import pandas as pd
-from helpers import write_embeddings, write_spaceranger
+from helpers import drawn_labels, write_embeddings, write_spaceranger
 from PIL import Image
 from typer.testing import CliRunner
 
@@ -84,3 +84,24 @@ def test_map_writes_everything_or_nothing(section, cells, tmp_path):
     written = pd.read_csv(tmp_path / "out/cell_positions.csv", index_col=0).rename_axis(None)
     pd.testing.assert_frame_equal(written, saved.positions)
     assert list(pd.read_csv(tmp_path / "out/imputed_genes.csv")) == ["barcode", "Gene1 (imputed)"]
+
+
+def test_the_papers_models_and_validations(section, cells, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    drawn_labels(section).rename("drawn").dropna().to_csv("drawn.csv")
+    strata.write(section, "section.h5ad")
+    cells.write_h5ad("cells.h5ad")
+    for command in [
+        "rank section.h5ad --sampler spagcn",
+        "validate section.h5ad --annotation domain --k 10 --k 20 --layers 3",
+        "segment section.h5ad --annotations drawn.csv --out labels.csv --pictures pictures",
+        "backbones cells.h5ad --labels cell_type",
+        "map cells.h5ad section.h5ad --backbone vasc",
+    ]:
+        assert (result := run(*command.split())).exit_code == 0, result.output
+    assert len(pd.read_csv("ranking.csv")) == 36
+    assert set(pd.read_csv("validation.csv")["k"]) == {0, 10, 20}
+    assert (pd.read_csv("labels.csv", index_col=0)["strata_segment"] == section.obs["domain"]).mean() > 0.85
+    assert pd.read_csv("backbones.csv")["backbone"].nunique() == 5
+    assert strata.Mapping.load("mapping/mapping.h5").settings["backbone"] == "vasc"
+    assert all(Image.open(name).width > 500 for name in ("validation.png", "backbones.png", "pictures/rank_1.png"))

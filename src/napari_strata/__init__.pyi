@@ -2,6 +2,7 @@ from .datasets.simulate import simulate_reference as simulate_reference
 from .datasets.simulate import simulate_section as simulate_section
 from .domains.find import find_domains as find_domains
 from .domains.genes import spatially_variable_genes as spatially_variable_genes
+from .domains.segment import segment as segment
 from .embeddings.sample import sample_embeddings as sample_embeddings
 from .errors import Ambiguous as Ambiguous
 from .errors import StrataError as StrataError
@@ -14,8 +15,10 @@ from .io.outlines import read_outlines as read_outlines
 from .io.read import read as read
 from .io.reference import read_reference as read_reference
 from .io.write import write as write
+from .mapping.comparison import compare_backbones as compare_backbones
 from .mapping.map import map_cells as map_cells
 from .mapping.result import Mapping as Mapping
+from .passing.layers import message_passing as message_passing
 from .progress import Cancelled as Cancelled
 from .progress import Monitor as Monitor
 from .qc.agreement import compare_labels as compare_labels
@@ -34,7 +37,10 @@ from .qc.regions import add_geojson as add_geojson
 from .qc.regions import write_geojson as write_geojson
 from .qc.regions import write_loupe as write_loupe
 from .qc.report import write_report as write_report
-from .ranking.passing import message_passing as message_passing
 from .ranking.rank import keep_message_passed as keep_message_passed
 from .ranking.rank import rank_embeddings as rank_embeddings
+from .ranking.sweep import validate_ranking as validate_ranking
+from .render.charts import plot_backbones as plot_backbones
+from .render.charts import plot_validation as plot_validation
 from .render.figure import write_figure as write_figure
+from .render.raster import embedding_picture as embedding_picture

@@ -19,6 +19,7 @@ UNS = "strata"
 DOMAIN = "strata_domain"
 CONFIDENCE = "strata_confidence"
 EDIT, EXCLUDED, FINAL = "strata_edit", "strata_excluded", "strata_final"
+SEGMENT = "strata_segment"
 LABEL, PROPORTIONS, IMPUTED = "strata_label", "strata_proportions", "strata_imputed"
 LATENT, POSITION = "strata_latent", "strata_position"
 PASSED_SUFFIX = "_passed"
@@ -78,10 +79,11 @@ def embedding_keys(section: AnnData) -> list[str]:
     ]
 
 
-def embedding(section: AnnData, key: str) -> np.ndarray:
+def embedding(section: AnnData, key: str, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
     if key not in section.obsm:
         raise StrataError(f"The section has no embedding {key!r}; obsm holds {', '.join(section.obsm) or 'nothing'}.")
     values: Any = section.obsm[key]
+    values = values.iloc[rows] if hasattr(values, "iloc") else values[rows]
     try:
         dense = np.asarray(values.toarray() if hasattr(values, "toarray") else values, dtype=np.float64)
     except (TypeError, ValueError) as error:

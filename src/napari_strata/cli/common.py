@@ -5,16 +5,26 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
 
+import napari_strata as strata
 from napari_strata.errors import StrataError
 from napari_strata.progress import Monitor
 
+if TYPE_CHECKING:
+    from anndata import AnnData
+
 Section = Annotated[Path, Argument(help="An instrument's folder, an .h5ad or .zarr, or a table of coordinates.")]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
+Device = Annotated[str | None, Option(help="A torch device for the networks; CUDA where there is one.")]
+Samplers = Annotated[
+    list[str] | None, Option(help="diffusion, borders, histology, spagcn, spagcn_mp_mim or resept; may be repeated.")
+]
+Annotations = Annotated[Path | None, Option(help="A table of known labels, or QuPath's GeoJSON.")]
+Annotation = Annotated[str | None, Option(help="The column of known labels.")]
 READ_OPTIONS = {
     "bin_size": (int, "Visium HD's bin size in µm."),
     "sample": (str, "Which of a folder's samples, or of a store's tables."),
@@ -46,6 +56,17 @@ def opens_section(command: Callable[..., None]) -> Callable[..., None]:
     with_options.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
     with_options.__annotations__ = {parameter.name: parameter.annotation for parameter in [*own, *added]}
     return with_options
+
+
+def annotation_column(data: "AnnData", file: Path | None, name: str | None) -> str | None:
+    """Adds the file's labels, and returns the column that was named or else the file's only one."""
+    if file is None:
+        return name
+    is_drawn = file.suffix.lower() in (".geojson", ".json")
+    labels = [strata.add_geojson(data, file)] if is_drawn else strata.add_annotations(data, file)
+    if name is None and len(labels) != 1:
+        raise StrataError(f"{file} has {len(labels)} columns of labels {labels}; name one with --annotation.")
+    return name or labels[0]
 
 
 @contextmanager

@@ -11,21 +11,17 @@ import pandas as pd
 
 from napari_strata import slots
 from napari_strata.clustering.consensus import consensus, support
+from napari_strata.domains.candidates import Candidates
 from napari_strata.domains.members import Clusterer, cluster_candidates
 from napari_strata.domains.naming import numbered
 from napari_strata.domains.number import candidate_counts, stability_curve, suggest
-from napari_strata.embeddings.basis import Basis
-from napari_strata.embeddings.expression import has_expression
-from napari_strata.embeddings.sample import DEFAULT_SAMPLERS, sample_from
+from napari_strata.embeddings.sample import DEFAULT_SAMPLERS
 from napari_strata.embeddings.sections import without_section_effects
 from napari_strata.errors import StrataError, require_at_least, require_choice
 from napari_strata.parallel import serial_blas
 from napari_strata.progress import report
 from napari_strata.qc.edits import apply_edits
 from napari_strata.ranking.mp_mim import MpMim
-from napari_strata.ranking.rank import candidate_keys
-from napari_strata.ranking.scores import Scoring
-from napari_strata.ranking.table import ranked
 from napari_strata.render.colouring import column_colouring
 from napari_strata.render.colours import palette
 from napari_strata.spatial.layout import Layout
@@ -78,24 +74,15 @@ def find_domains(
     if n_domains is not None and n_domains not in range(2, (most := min(slots.MOST_LABELS, len(layout))) + 1):
         raise StrataError(f"n_domains={n_domains} is out of range; use a whole number from 2 to {most}.")
 
-    basis = Basis.from_counts(section, layout) if has_expression(section) else None
-    sampled = keys is None and basis is not None
-    if basis is not None and sampled:
-        keys = sample_from(section, basis, DEFAULT_SAMPLERS, seed, slots.UNS)
-    scoring = Scoring(section, candidate_keys(section, keys), layout, MpMim())
-    basis = scoring.by_fidelity(basis, seed)
-    table = ranked(scoring.rows)
-    if basis is None:
-        raise StrataError(f"No embedding is usable ({table.index[0]} {table['reason'].iloc[0]}); give other keys.")
-    scores = table["score"].dropna()
+    found = Candidates(section, layout, keys, DEFAULT_SAMPLERS, seed)
+    basis, scores, sampled = found.basis, found.scores, found.sampled
     best = list(scores.index[: top or np.clip((scores >= NEAR_BEST * scores.max()).sum(), 1, MOST_TOP)])
 
     # Votes for one domain fewer and one more settle near-ties; the mixture passes through them anyway.
     slack = int(clusterer == "mixture")
     counts = candidate_counts(len(layout)) if n_domains is None else _around(int(n_domains), slack)
-    candidates = [
-        scoring.embedding(key) if sampled else without_section_effects(scoring.embedding(key), layout) for key in best
-    ]
+    embeddings = (slots.embedding(section, key, layout.rows) for key in best)
+    candidates = [values if sampled else without_section_effects(values, layout) for values in embeddings]
     members = cluster_candidates(candidates, basis, counts, clusterer, seed)
     report("Taking the consensus")
     curve = stability_curve(members) if n_domains is None else None
@@ -119,11 +106,12 @@ def find_domains(
         colours.get(name, new) for name, new in zip(names, palette(len(names)), strict=True)
     ]
     apply_edits(section)
-    slots.record(section, "ranking", table=table, method="strata", **asdict(MpMim()), seed=seed)
+    slots.record(section, "ranking", table=found.table, method="strata", **asdict(MpMim()), seed=seed)
     slots.record(
         section, "domains", structured=basis.is_structured(), n_domains=len(names), suggested=curve is not None,
         stability=None if curve is None else curve.reset_index().rename(index=str), keys=best, sampled=sampled,
-        clusterer=clusterer, top=top, refine=refine, seed=seed, key_added=key_added, candidates=list(scoring.rows),
+        clusterer=clusterer, top=top, refine=refine, seed=seed, key_added=key_added,
+        candidates=sorted(found.table.index),
         excluded=section.obs_names[slots.excluded(section)].to_numpy(str),
     )  # fmt: skip
     return section.obs[key_added]

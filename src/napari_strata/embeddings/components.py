@@ -8,7 +8,7 @@ import numpy as np
 
 from napari_strata.embeddings.expression import Expression
 from napari_strata.errors import StrataError
-from napari_strata.pca import along_axes, principal_components
+from napari_strata.pca import principal_components, rotation
 from napari_strata.spatial.autocorrelation import sparse_moments
 from napari_strata.spatial.layout import Layout
 from napari_strata.spatial.smoothing import diffuse
@@ -43,4 +43,4 @@ def gene_components(expression: Expression, layout: Layout, genes: Genes) -> np.
 def spatial_components(components: np.ndarray, layout: Layout, time: float = 0) -> np.ndarray:
     """Rotated so that the first axes covary most with the surroundings, diffused for that time."""
     shared = components.T @ (layout.average @ diffuse(layout.average, components, time))
-    return along_axes(components, shared + shared.T)
+    return np.asarray(components @ rotation(components, shared + shared.T))

@@ -34,8 +34,10 @@ def show(viewer: ViewerModel, section: OpenSection, role: str, colouring: Colour
 def redraw(viewer: ViewerModel, section: OpenSection) -> None:
     if (colouring := section.colouring) is None or section.shown_before is not None:
         return
-    if section.style != "spots" and colouring.key and colouring.xy is None:
-        _draw_regions(viewer, section, colouring)
+    if section.style != "spots" and colouring.xy is None:
+        with suppress(KeyError):
+            viewer.layers.remove(layers.layers_of(viewer, section)[layers.REGIONS])
+        (_draw_regions if colouring.key else _draw_picture)(viewer, section, colouring)
         layers.show_only(viewer, section, layers.REGIONS)
         return
     colours = colouring.colours.copy()
@@ -69,6 +71,17 @@ def toggle(viewer: ViewerModel) -> None:
         layer.metadata["strata_toggled"] = was_visible
 
 
+def _draw_picture(viewer: ViewerModel, section: OpenSection, colouring: Colouring) -> None:
+    raster = section.raster
+    viewer.add_image(
+        raster.paint((colouring.colours * 255).astype(np.uint8)),
+        **layers.identity(section, layers.REGIONS) | {"name": f"{colouring.title} picture"},
+        **layers.on_grid(raster.corner, raster.pixel_size),
+        rgb=True,
+        interpolation2d="linear",
+    )
+
+
 def _draw_regions(viewer: ViewerModel, section: OpenSection, colouring: Colouring) -> None:
     from napari.utils import DirectLabelColormap
 
@@ -81,12 +94,10 @@ def _draw_regions(viewer: ViewerModel, section: OpenSection, colouring: Colourin
         for number, (name, colour) in enumerate(colouring.key.items(), 1)
         if name not in section.hidden_labels
     }
-    with suppress(KeyError):
-        viewer.layers.remove(layers.layers_of(viewer, section)[layers.REGIONS])
     layer = viewer.add_labels(
         raster.paint(codes),
         **layers.identity(section, layers.REGIONS) | {"name": f"{colouring.title} {section.style}"},
-        **layers.on_grid(raster.first_centre - raster.pixel_size / 2, raster.pixel_size),
+        **layers.on_grid(raster.corner, raster.pixel_size),
         colormap=DirectLabelColormap(color_dict=dict([(None, "transparent"), *colours.items()])),
         features=pd.DataFrame({"label": ["", *map(inert, colouring.key)]}),
         opacity=1 if section.style == "outlines" else 0.6,

@@ -27,7 +27,7 @@ REPORT_SECONDS = 0.3
 class Job(QObject):
     """Ends with ``returned`` or ``failed``, then ``finished``. Once cancelled it emits ``finished`` and no more.
 
-    ``prepare`` turns a published partial result into what ``partial`` carries, still on the worker.
+    ``prepare`` turns a published partial result into what ``partial`` carries, still on the worker; None drops it.
     """
 
     progressed = Signal(str, int, int)
@@ -80,8 +80,8 @@ class Job(QObject):
             self._send("progressed", stage, done, total)
 
     def _send_partial(self, result: Any) -> None:
-        if self._prepare is not None:
-            self._send("partial", self._prepare(result))
+        if self._prepare is not None and (prepared := self._prepare(result)) is not None:
+            self._send("partial", prepared)
 
     def _send(self, signal: str, *arguments: Any) -> None:
         self._news.emit(signal, arguments)

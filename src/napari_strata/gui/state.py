@@ -22,7 +22,7 @@ from napari_strata.render.raster import Raster
 if TYPE_CHECKING:
     from anndata import AnnData
 
-THUMBNAIL_SIDE, REGIONS_SIDE = 40, 900
+THUMBNAIL_SIDE = 40
 
 
 def inert(name: object) -> str:
@@ -99,7 +99,7 @@ class OpenSection:
 
     @cached_property
     def raster(self) -> Raster:
-        return Raster(self.picture.xy, REGIONS_SIDE)
+        return Raster(self.picture.xy)
 
     @cached_property
     def hover_names(self) -> np.ndarray:

@@ -23,7 +23,7 @@ GAP = 1.1
 
 
 class Backdrop(NamedTuple):
-    """The histology resampled on an upright grid."""
+    """A picture on an upright grid in the scene."""
 
     pixels: np.ndarray
     corner: np.ndarray

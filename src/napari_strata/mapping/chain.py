@@ -5,22 +5,20 @@ from __future__ import annotations
 from copy import deepcopy
 
 import numpy as np
-import torch
 from torch import Tensor, nn
-from torch.nn.functional import softplus
 
+from napari_strata.mapping.backbones import Vae
 from napari_strata.mapping.features import Platform, centred_within, log_normalised, z_scores
 from napari_strata.mapping.nearest import averaging, nearest
-from napari_strata.nn.likelihoods import euclidean, gaussian_divergence, negative_binomial
-from napari_strata.nn.networks import Correction, Encoder, Logits, count_decoder, parameter, ridge
+from napari_strata.nn.likelihoods import adversarial, euclidean, linked
+from napari_strata.nn.networks import Correction, Encoder, parameter, ridge
 from napari_strata.nn.training import Trainer
-from napari_strata.pca import principal_components
+from napari_strata.pca import principal_axes, principal_components
 from napari_strata.spatial.layout import Layout
 from napari_strata.spatial.smoothing import diffuse
 
 LATENT = 32
 STEPS = {1: 100, 2: 150, 3: 150, 4: 100}
-KL_WEIGHT = 2.0
 PSEUDO_SPOTS = 3000
 INPUT_NOISE = 0.7
 ANCHOR_WEIGHT = 4.0
@@ -30,36 +28,38 @@ EDGE_WEIGHT = 1.0
 NICHE_SCALE = 0.5
 
 
-def _variational(trainer: Trainer, encoder: Encoder, inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """The latent mean, a draw around it, and the weighted KL term."""
-    mean, log_spread = encoder(inputs)
-    return mean, mean + log_spread.exp() * trainer.noise(mean), KL_WEIGHT * gaussian_divergence(mean, log_spread)
-
-
 def reference_space(
-    counts: np.ndarray, is_shared: np.ndarray, batch: np.ndarray | None, trainer: Trainer
+    backbone: type[Vae],
+    counts: np.ndarray,
+    is_shared: np.ndarray,
+    batch: np.ndarray | None,
+    trainer: Trainer,
+    stage: str,
 ) -> np.ndarray:
-    """Step 1: an scVI-style VAE on the cells' variable genes. Returns its latent vectors, which stay fixed."""
-    logs = log_normalised(counts)
-    weights = (logs.std(axis=0) ** 0.25 * np.where(is_shared, 2, 1)).astype(np.float32)
-    components = principal_components(centred_within(z_scores(logs) * weights, batch), 2 * LATENT)
-    components /= components[:, :LATENT].std(axis=0).mean() or 1
-    encoder = Encoder(np.eye(components.shape[1])[:, :LATENT], trainer.rng)
+    """Step 1: a VAE on the cells' variable genes. Returns its latent vectors, which stay fixed."""
+    kept = backbone.kept_genes(counts, trainer)
+    counts, logs = counts[:, kept], log_normalised(counts)[:, kept]
+    weights = (logs.std(axis=0) ** 0.25 * np.where(is_shared[kept], 2, 1)).astype(np.float32)
+    genes = centred_within(z_scores(logs) * weights, batch)
+    genes -= genes.mean(axis=0)
+    axes = principal_axes(genes, 2 * LATENT)  # the encoder's first layer, which is not trained
+    axes /= (genes @ axes[:, :LATENT]).std(axis=0).mean() or 1
+    encoder = Encoder(np.eye(axes.shape[1])[:, :LATENT], trainer.rng, backbone.spherical)
     covariates = np.zeros((len(counts), 0)) if batch is None else np.eye(batch.max() + 1)[batch]
-    decoder = count_decoder(np.hstack([components[:, :LATENT], covariates], dtype=np.float32), counts, trainer.rng)
-    inputs, targets, batches = map(trainer.tensor, (components, counts, covariates))
+    vae = backbone(encoder.on(genes @ axes), targets := backbone.targets(counts), trainer.rng, covariates)
+    inputs, first_layer, wanted, batches = map(trainer.tensor, (genes, axes, targets, covariates))
 
     def loss() -> Tensor:
         rows = trainer.batch(len(inputs))
-        _, draw, divergence = _variational(trainer, encoder, inputs[rows])
-        return negative_binomial(targets[rows], decoder(torch.hstack([draw, batches[rows]]))) + divergence
+        return vae(encoder, vae.perturbed(inputs[rows], trainer) @ first_layer, wanted[rows], trainer, batches[rows])[1]
 
-    trainer.fit("Step 1: the cells' variable genes", [encoder, decoder], loss, STEPS[1])
-    latent = encoder.on(components)
-    return np.asarray(latent - latent.mean(axis=0))
+    trainer.fit(f"{stage}: the cells' variable genes", [encoder, vae], loss, STEPS[1])
+    latent = encoder.on(genes @ axes)
+    return latent if backbone.spherical else np.asarray(latent - latent.mean(axis=0))
 
 
 def shared_space(
+    backbone: type[Vae],
     counts: np.ndarray,
     features: np.ndarray,
     latent: np.ndarray,
@@ -67,7 +67,7 @@ def shared_space(
     mixed: bool,
     trainer: Trainer,
     stage: str,
-) -> tuple[Encoder, Logits]:
+) -> tuple[Encoder, Vae]:
     """Step 2: a VAE on the cells' shared genes, tied to step 1.
 
     It also trains on pseudo-spots: cells sampled at the section's depths and mixed with others, evenly where
@@ -84,24 +84,23 @@ def shared_space(
     features = np.vstack([features[cells[:, 0]], Platform.of(pseudo).features(pseudo)])
     latent = np.vstack([latent[cells[:, 0]], np.einsum("sc,scl->sl", shares, latent[cells])], dtype=np.float32)
 
-    encoder = Encoder(ridge(features, latent, 0.3), rng)
-    decoder = count_decoder(encoder.on(features), counts, rng)
-    inputs, targets, ties = map(trainer.tensor, (features, counts, latent))
+    encoder = Encoder(ridge(features, latent, 0.3), rng, backbone.spherical)
+    vae = backbone(encoder.on(features), targets := backbone.targets(counts), rng)
+    inputs, wanted, ties = map(trainer.tensor, (features, targets, latent))
 
     def loss() -> Tensor:
         rows = trainer.batch(len(inputs))
-        mean, draw, divergence = _variational(
-            trainer, encoder, inputs[rows] + INPUT_NOISE * trainer.noise(inputs[rows])
-        )
-        return negative_binomial(targets[rows], decoder(draw)) + divergence + euclidean(mean, ties[rows]) / 2
+        noisy = vae.perturbed(inputs[rows], trainer) + INPUT_NOISE * trainer.noise(inputs[rows])
+        mean, misfit = vae(encoder, noisy, wanted[rows], trainer)
+        return misfit + vae.distance(mean, ties[rows]) / 2
 
-    trainer.fit(f"{stage} 2: the cells' shared genes", [encoder, decoder], loss, STEPS[2])
-    return encoder, decoder
+    trainer.fit(f"{stage} 2: the cells' shared genes", [encoder, vae], loss, STEPS[2])
+    return encoder, vae
 
 
 def aligned_space(
     encoder: Encoder,
-    decoder: Logits,
+    vae: Vae,
     cell_features: np.ndarray,
     features: np.ndarray,
     counts: np.ndarray,
@@ -121,27 +120,22 @@ def aligned_space(
     alike = averaging(nearest(own, own, ALIKE_SPOTS)[1], len(own))
     anchors = alike @ (start + averaging(near_cells, len(cell_latent)) @ cell_latent) / 2
 
-    encoder, decoder = deepcopy(encoder), deepcopy(decoder).requires_grad_(False)
-    expected = torch.tensor(decoder.on(start)).softmax(dim=1).mean(dim=0).numpy()
-    offsets = np.log((counts.sum(axis=0) + 0.5) / counts.sum() / (expected + 1e-12))
-    platform = nn.ParameterList([parameter(np.ones(len(offsets))), parameter(offsets)])
+    targets = vae.targets(counts)
+    encoder, vae = deepcopy(encoder), vae.for_platform(start, targets)
     discriminator = Correction(start.shape[1], 1, trainer.rng)
-    inputs, targets, ties, cell_inputs, cell_ties = map(
-        trainer.tensor, (features, counts, anchors, cell_features, cell_latent)
+    inputs, wanted, ties, cell_inputs, cell_ties = map(
+        trainer.tensor, (features, targets, anchors, cell_features, cell_latent)
     )
     neighbours = trainer.indices(near_cells)
 
     def loss() -> Tensor:
         spots, cells = trainer.batch(len(inputs)), trainer.batch(len(cell_inputs))
-        mean, draw, divergence = _variational(trainer, encoder, inputs[spots])
-        logits = (decoder(draw) - decoder.offsets) * platform[0] + decoder.offsets + platform[1]
-        anchored = euclidean(mean, ties[spots]) + euclidean(encoder.predict(cell_inputs[cells]), cell_ties[cells])
-        against = mean.detach() * (1 + ADVERSARY_WEIGHT) - ADVERSARY_WEIGHT * mean  # reverses the gradient
+        mean, misfit = vae(encoder, vae.perturbed(inputs[spots], trainer), wanted[spots], trainer)
+        anchored = vae.distance(mean, ties[spots]) + vae.distance(encoder.predict(cell_inputs[cells]), cell_ties[cells])
         real = cell_ties[neighbours[spots, trainer.batch(neighbours.shape[1])]]
-        adversarial = softplus(discriminator(against)).mean() + softplus(-discriminator(real)).mean()
-        return negative_binomial(targets[spots], logits) + divergence + ANCHOR_WEIGHT * anchored + adversarial
+        return misfit + ANCHOR_WEIGHT * anchored + adversarial(discriminator, real, mean, ADVERSARY_WEIGHT)
 
-    trainer.fit(f"{stage} 3: aligning the section", [encoder, platform, discriminator], loss, STEPS[3])
+    trainer.fit(f"{stage} 3: aligning the section", [encoder, vae, discriminator], loss, STEPS[3])
     return encoder
 
 
@@ -158,18 +152,16 @@ def spatial_space(
     scale = np.sqrt(around.var(axis=0).mean()) or 1
     encoder = deepcopy(encoder)
     encoder.slopes.data /= scale
+    encoder.spherical = False  # surroundings are mixtures, which lie inside a sphere
     inputs, ties, edges = trainer.tensor(convolved), trainer.tensor(around / scale), trainer.indices(layout.edges)
     link = nn.ParameterList([parameter(np.array(2.0)), parameter(np.array(1.0))])
 
     def loss() -> Tensor:
         pairs = edges[:, trainer.batch(edges.shape[1])].ravel()
-        mean, draw, divergence = _variational(trainer, encoder, inputs[pairs])
-        first, second = draw.chunk(2)
-        joined, apart = (
-            link[0] - link[1].exp() * (first - other).square().mean(dim=1) for other in (second, second.roll(1, 0))
-        )
-        graph = softplus(-joined).mean() + softplus(apart).mean()
-        return EDGE_WEIGHT * latent.shape[1] * graph + divergence / 20 + euclidean(mean, ties[pairs])
+        mean, log_spread = encoder(inputs[pairs])
+        draw, divergence = Vae.draw(mean, log_spread, trainer)
+        graph = linked(draw, lambda squares: link[0] - link[1].exp() * squares / latent.shape[1])
+        return EDGE_WEIGHT * latent.shape[1] * graph + divergence / 10 + euclidean(mean, ties[pairs])
 
     trainer.fit("Step 4: the spatial graph", [encoder, link], loss, STEPS[4], rate=2e-3)
     return encoder.on(convolved)

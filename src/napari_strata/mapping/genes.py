@@ -43,13 +43,7 @@ def choose_genes(
 ) -> GeneChoice:
     in_cells, in_section = overlap(cells.var, spots.var)
     of_cells, of_spots = _moments(cells), _moments(spots).iloc[in_section]
-    if housekeeping is None:
-        named = np.any([names.str.fullmatch(MITOCHONDRIAL_OR_RIBOSOMAL) for names in aliases(cells.var)], axis=0)
-        flat = (of_cells["detected"] >= FLAT_DETECTED) & (of_cells["variation"] < FLAT_VARIATION)
-        removed = named | (flat & (of_cells["mean"] >= of_cells["mean"].quantile(0.99))).to_numpy()
-    else:
-        listed = pd.DataFrame(index=[housekeeping] if isinstance(housekeeping, str) else list(housekeeping))
-        removed = np.isin(np.arange(len(cells.var)), find_genes(listed, cells.var))
+    removed = _housekeeping(cells.var, of_cells, housekeeping)
     usable = ~removed & (of_cells["variance"] > 0).to_numpy()
 
     kept = usable[in_cells] & (of_spots["variance"] > 0).to_numpy()
@@ -62,6 +56,24 @@ def choose_genes(
     best = np.sort(np.flatnonzero(kept)[np.argsort(-merit[kept], kind="stable")[:n_shared]])
     variable = of_cells["variance"][usable].nlargest(n_variable).index
     return GeneChoice(np.union1d(variable, in_cells[best]), in_cells[best], in_section[best], np.flatnonzero(removed))
+
+
+def variable_genes(cells: Expression, n: int, housekeeping: Iterable[str] | None) -> np.ndarray:
+    """The reference's own choice, where there is no section."""
+    moments = _moments(cells)
+    usable = ~_housekeeping(cells.var, moments, housekeeping) & (moments["variance"] > 0)
+    if usable.sum() < FEWEST_SHARED:
+        raise StrataError(f"Only {usable.sum()} genes vary and are not housekeeping; {FEWEST_SHARED} are needed.")
+    return np.sort(moments["variance"][usable].nlargest(n).index)
+
+
+def _housekeeping(var: pd.DataFrame, moments: pd.DataFrame, listed: Iterable[str] | None) -> np.ndarray:
+    if listed is not None:
+        names = pd.DataFrame(index=[listed] if isinstance(listed, str) else list(listed))
+        return np.isin(np.arange(len(var)), find_genes(names, var))
+    named = np.any([names.str.fullmatch(MITOCHONDRIAL_OR_RIBOSOMAL) for names in aliases(var)], axis=0)
+    flat = (moments["detected"] >= FLAT_DETECTED) & (moments["variation"] < FLAT_VARIATION)
+    return np.asarray(named | (flat & (moments["mean"] >= moments["mean"].quantile(0.99))))
 
 
 def _moments(expression: Expression) -> pd.DataFrame:

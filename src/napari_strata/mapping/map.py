@@ -12,15 +12,17 @@ from scipy import sparse
 
 from napari_strata import slots
 from napari_strata.embeddings.expression import Expression, counts_of
-from napari_strata.errors import StrataError, require_at_least
+from napari_strata.errors import require_at_least
 from napari_strata.mapping import chain, trust
+from napari_strata.mapping.backbones import Vae, backbone_named
 from napari_strata.mapping.features import Platform, centred_within
 from napari_strata.mapping.genes import FEWEST_SHARED, choose_genes
 from napari_strata.mapping.placement import Regions
 from napari_strata.mapping.result import Mapping, Spots
+from napari_strata.mapping.rows import batches_of, training_rows
 from napari_strata.mapping.transfer import Transfer
 from napari_strata.nn.networks import Encoder
-from napari_strata.nn.training import Trainer
+from napari_strata.nn.training import Device, Trainer, within_memory
 from napari_strata.parallel import serial_blas
 from napari_strata.pca import principal_components
 from napari_strata.progress import report
@@ -28,30 +30,32 @@ from napari_strata.spatial.layout import Layout
 from napari_strata.spatial.smoothing import smoothing_time
 
 if TYPE_CHECKING:
-    import torch
     from anndata import AnnData
 
-TRAINING_ROWS = 12_000
-FEWEST_ROWS = 20
 MOST_HELD_OUT = 50
 
 
 @serial_blas
+@within_memory()
 def map_cells(
     cells: AnnData,
     section: AnnData,
     *,
+    backbone: str = "scvi",
     n_variable_genes: int = 2000,
     n_shared_genes: int = 500,
     housekeeping: Iterable[str] | None = None,
     batch_key: str | None = None,
     seed: int = 0,
-    device: str | torch.device | None = None,
+    device: Device = None,
 ) -> Mapping:
     """Map a scRNA-seq reference onto a section. Neither is changed: see `Mapping.write_into`.
 
     Parameters
     ----------
+    backbone
+        The autoencoder of steps 1 to 3: ``"scvi"``, ``"scphere"``, ``"vasc"``, ``"dra"`` or ``"scdha"``. See
+        `compare_backbones`.
     n_variable_genes, n_shared_genes
         How many of the cells' genes shape the latent space, and at most how many link it to the section.
     housekeeping
@@ -64,23 +68,30 @@ def map_cells(
     """
     require_at_least("n_variable_genes", n_variable_genes, 1)
     require_at_least("n_shared_genes", n_shared_genes, FEWEST_SHARED)
-    trainer = Trainer(seed, device)
+    vae, trainer = backbone_named(backbone), Trainer(seed, device)
     report("Choosing genes")
-    batch = _batches(cells, batch_key)
+    batch = batches_of(cells, batch_key)
     layout = Layout.of(section)
     reference, measured = counts_of(cells, "The reference"), counts_of(section, "The section").of_rows(layout.rows)
     genes = choose_genes(reference, measured, n_variable_genes, n_shared_genes, housekeeping)
     cell_counts, spot_counts = reference.values[:, genes.shared_in_cells], measured.values[:, genes.shared_in_section]
     cell_rows, spot_rows = (
-        _training_rows(cell_counts, "reference", trainer),
-        _training_rows(spot_counts, "section", trainer),
+        training_rows(cell_counts.sum(axis=1), "cells with counts of the shared genes", trainer.rng),
+        training_rows(spot_counts.sum(axis=1), "spots with counts of the shared genes", trainer.rng),
     )
     training_batch = None if batch is None else batch[cell_rows]
     trained_on = reference.of_rows(cell_rows)
     is_shared = np.isin(genes.variable, genes.shared_in_cells)
-    fixed = chain.reference_space(trained_on.values[:, genes.variable].toarray(), is_shared, training_batch, trainer)
+    fixed = chain.reference_space(
+        vae, trained_on.values[:, genes.variable].toarray(), is_shared, training_batch, trainer, "Step 1"
+    )
     sample = _Sample(
-        cell_counts[cell_rows].toarray(), spot_counts[spot_rows].toarray(), fixed, training_batch, layout.is_lattice
+        vae,
+        cell_counts[cell_rows].toarray(),
+        spot_counts[spot_rows].toarray(),
+        fixed,
+        training_batch,
+        layout.is_lattice,
     )
 
     check = _self_check(sample, trained_on, genes.shared_in_cells, trainer)
@@ -104,7 +115,7 @@ def map_cells(
     )  # fmt: skip
     settings = {
         "n_variable_genes": n_variable_genes, "n_shared_genes": n_shared_genes, "batch_key": batch_key or "",
-        "seed": seed, "housekeeping": reference.var.index[genes.housekeeping].to_numpy(str),
+        "backbone": backbone, "seed": seed, "housekeeping": reference.var.index[genes.housekeeping].to_numpy(str),
     }  # fmt: skip
     return Mapping(
         reference, cells.obs.copy(), genes.shared_in_cells, cell_platform, encoder, cell_latent, cell_presence, spots,
@@ -116,6 +127,7 @@ def map_cells(
 class _Sample:
     """The training rows' counts of the shared genes, and the cells' vectors from step 1."""
 
+    backbone: type[Vae]
     cells: np.ndarray
     spots: np.ndarray
     fixed: np.ndarray
@@ -127,7 +139,7 @@ class _Sample:
         of_cells, of_spots = Platform.of(self.cells), Platform.of(self.spots)
         features = centred_within(of_cells.features(self.cells), self.batch)
         shared = chain.shared_space(
-            self.cells, features, self.fixed, self.spots.sum(axis=1), self.mixed, trainer, stage
+            self.backbone, self.cells, features, self.fixed, self.spots.sum(axis=1), self.mixed, trainer, stage
         )
         return (
             chain.aligned_space(*shared, features, of_spots.features(self.spots), self.spots, trainer, stage),
@@ -152,21 +164,3 @@ def _self_check(sample: _Sample, cells: Expression, shared: np.ndarray, trainer:
         transfer, cells.normalised()[:, shared[held_out]].toarray(), sample.spots, held_out
     )
     return table.set_axis(cells.var.index[shared[held_out]].rename("gene"))
-
-
-def _training_rows(counts: sparse.csr_array, side: str, trainer: Trainer) -> np.ndarray:
-    filled = np.flatnonzero(counts.sum(axis=1) > 0)
-    if len(filled) < FEWEST_ROWS:
-        raise StrataError(
-            f"Only {len(filled)} rows of the {side} have counts of the shared genes; {FEWEST_ROWS} are needed."
-        )
-    return np.sort(trainer.rng.permutation(filled)[:TRAINING_ROWS])
-
-
-def _batches(cells: AnnData, key: str | None) -> np.ndarray | None:
-    if key is None:
-        return None
-    codes = pd.factorize(slots.column(cells.obs, key, "The reference"), use_na_sentinel=False)[0]
-    if codes.max() * 5 > len(codes):
-        raise StrataError(f"obs[{key!r}] has {codes.max() + 1} values; choose a column that groups the cells.")
-    return np.asarray(codes)

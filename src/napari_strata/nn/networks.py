@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import silu
+from torch.nn.functional import normalize, silu
 
 HIDDEN = 64
 ROWS_PER_CHUNK = 16_384
@@ -68,16 +68,26 @@ class Network(nn.Module):
 
 
 class Encoder(Network):
-    """Features to the mean and log spread of a Gaussian latent vector."""
+    """Features to the mean and log spread of a latent vector. A sphere's radius gives each dimension unit variance."""
 
-    def __init__(self, slopes: np.ndarray, rng: np.random.Generator) -> None:
+    def __init__(self, slopes: np.ndarray, rng: np.random.Generator, spherical: bool = False) -> None:
         super().__init__(slopes, rng)
-        self.correction = Correction(slopes.shape[1], 2 * slopes.shape[1], rng)
+        self.correction, self.spherical = Correction(slopes.shape[1], 2 * slopes.shape[1], rng), spherical
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
         linear = x @ self.slopes * self.gain
         shift, log_spread = self.correction(linear).chunk(2, dim=1)
-        return linear + shift, (log_spread - 2).clamp(max=3)
+        mean = normalize(linear + shift) * linear.shape[1] ** 0.5 if self.spherical else linear + shift
+        return mean, (log_spread - 2).clamp(max=3)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return super().arrays() | ({"spherical": np.array([True])} if self.spherical else {})
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
+        encoder = super().from_arrays({name: values for name, values in arrays.items() if name != "spherical"})
+        encoder.spherical = "spherical" in arrays
+        return encoder
 
     def predict(self, x: Tensor) -> Tensor:
         return self.forward(x)[0]
@@ -93,11 +103,3 @@ class Logits(Network):
 
     def forward(self, latent: Tensor) -> Tensor:
         return torch.addmm(self.offsets, latent, self.slopes, alpha=self.gain).add(self.correction(latent), alpha=0.3)
-
-
-def count_decoder(latent: np.ndarray, counts: np.ndarray, rng: np.random.Generator) -> Logits:
-    """Starts from a regression of each gene's damped log fold change on the latent vectors."""
-    shares = (counts.sum(axis=0) + 0.5) / (counts.sum() + 0.5 * counts.shape[1])
-    expected = counts.sum(axis=1, keepdims=True) * shares
-    slopes = ridge(latent - latent.mean(axis=0), np.log((counts + expected / 2 + 0.2) / (1.5 * expected + 0.2)), 0.05)
-    return Logits(slopes, rng, np.log(shares) - latent.mean(axis=0) @ slopes)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TypeAlias
 
 import numpy as np
 import torch
@@ -11,6 +13,7 @@ from torch import Tensor, nn
 from napari_strata.errors import StrataError
 from napari_strata.progress import Loss, checkpoint, publish, report
 
+Device: TypeAlias = "str | torch.device | None"
 BATCH = 128
 WARM_UP = 10
 REPORT_EVERY = 10
@@ -19,7 +22,7 @@ REPORT_EVERY = 10
 class Trainer:
     """Draws from its own generator, never torch's global one, so a seed holds even with other jobs running."""
 
-    def __init__(self, seed: int, device: str | torch.device | None = None) -> None:
+    def __init__(self, seed: int, device: Device = None) -> None:
         try:
             self.device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
             torch.zeros(1, device=self.device)
@@ -40,26 +43,35 @@ class Trainer:
     def noise(self, like: Tensor) -> Tensor:
         return self.tensor(self.rng.standard_normal(like.shape, dtype=np.float32))
 
+    def uniform(self, like: Tensor) -> Tensor:
+        return self.tensor(self.rng.random(like.shape, dtype=np.float32))
+
     def fit(
         self, stage: str, modules: Iterable[nn.Module], loss: Callable[[], Tensor], steps: int, rate: float = 5e-3
     ) -> None:
         """Adam, with a short warm-up and a linear decay over the second half."""
         optimiser = torch.optim.Adam([p for module in modules for p in module.to(self.device).parameters()], fused=True)
         total = 0.0
-        try:
-            for step in range(steps):
-                checkpoint()
-                optimiser.param_groups[0]["lr"] = rate * min((step + 1) / WARM_UP, 1, 2 * (1 - step / steps))
-                optimiser.zero_grad()
-                value = loss()
-                value.backward()
-                optimiser.step()
-                total += value.item()
-                if not np.isfinite(total):
-                    raise StrataError(f"The loss was not finite in {stage!r}; check the counts for extreme values.")
-                if (step + 1) % REPORT_EVERY == 0:
-                    publish(Loss(stage, step + 1, total / REPORT_EVERY))
-                    report(stage, step + 1, steps)
-                    total = 0.0
-        except torch.OutOfMemoryError as error:
-            raise StrataError(f"{self.device} ran out of memory in {stage!r}; use device='cpu'.") from error
+        for step in range(steps):
+            checkpoint()
+            optimiser.param_groups[0]["lr"] = rate * min((step + 1) / WARM_UP, 1, 2 * (1 - step / steps))
+            optimiser.zero_grad()
+            value = loss()
+            value.backward()
+            optimiser.step()
+            total += value.item()
+            if not np.isfinite(total):
+                raise StrataError(f"The loss was not finite in {stage!r}; check the counts for extreme values.")
+            if (step + 1) % REPORT_EVERY == 0:
+                publish(Loss(stage, step + 1, total / REPORT_EVERY))
+                report(stage, step + 1, steps)
+                total = 0.0
+
+
+@contextmanager
+def within_memory() -> Iterator[None]:
+    """Around everything that puts tensors on a device: the inputs can fill it as well as the training."""
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise StrataError("The GPU ran out of memory; free some, or use device='cpu' (--device cpu).") from error

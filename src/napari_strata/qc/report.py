@@ -32,7 +32,9 @@ def write_report(section: AnnData, path: PathLike, *, title: str = "Section") ->
     picture, checks, key = picture_of(section), check_section(section), slots.domain_key(section)
     facts = [f"{section.n_obs:,} spots and {section.n_vars:,} genes.", checks.summary]
     colourings = [
-        column_colouring(section, name) for name in (key, slots.CONFIDENCE, slots.LABEL) if name in section.obs
+        column_colouring(section, name)
+        for name in (key, slots.CONFIDENCE, slots.SEGMENT, slots.LABEL)
+        if name in section.obs
     ]
     colourings += [
         number_colouring(name, values.to_numpy(float)) for name, values in checks.spots.items() if name != "on_tissue"

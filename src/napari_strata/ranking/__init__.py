@@ -1,1 +1,1 @@
-"""Message passing, and the scores that rank embeddings without labels."""
+"""The scores that rank embeddings without labels, and their validation."""

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from napari_strata.errors import require_at_least, require_choice
-from napari_strata.ranking.passing import Weighting, message_passing
+from napari_strata.passing.layers import Weighting, message_passing
 from napari_strata.spatial.autocorrelation import gearys_c, morans_i
 
 Statistic = Literal["moran", "geary"]
@@ -44,13 +44,7 @@ class MpMim:
         Only the ``alive`` spots count. Where an embedding is all zero its model said nothing, yet those
         spots would pass for one perfectly smooth region.
         """
-        passed = self.passed(embedding)
-        if not alive.all():
-            embedding, passed, graph = embedding[alive], passed[alive], graph[alive][:, alive]
-        if not graph.nnz:
-            raise Rejected("is all zero at nearly every spot")
-        values = morans_i(graph, passed) if self.statistic == "moran" else 1 - gearys_c(graph, passed)
-        values[(embedding == embedding[0]).all(axis=0)] = np.nan  # rounding must not revive a constant dimension
+        values = autocorrelation(self.statistic, embedding, self.passed(embedding), alive, graph)
         if not isinstance(self.filtering, str):
             if self.filtering >= len(values):
                 raise Rejected(f"has no dimension {self.filtering}")
@@ -59,3 +53,20 @@ class MpMim:
         if not len(values):
             raise Rejected("is constant in what is scored")
         return float(getattr(values, self.filtering)() if isinstance(self.filtering, str) else values[0])
+
+
+def alive_in(embedding: np.ndarray) -> np.ndarray:
+    return np.asarray(embedding.any(axis=1))
+
+
+def autocorrelation(
+    statistic: Statistic, embedding: np.ndarray, passed: np.ndarray, alive: np.ndarray, graph: sparse.csr_array
+) -> np.ndarray:
+    """Of each column of ``passed``, which holds the embedding's dimensions after one layer or after several."""
+    if not alive.all():
+        embedding, passed, graph = embedding[alive], passed[alive], graph[alive][:, alive]
+    if not graph.nnz:
+        raise Rejected("is all zero at nearly every spot")
+    values = morans_i(graph, passed) if statistic == "moran" else 1 - gearys_c(graph, passed)
+    constant = (embedding == embedding[0]).all(axis=0)  # rounding must not revive it
+    return np.where(np.resize(constant, len(values)), np.nan, values)

@@ -14,10 +14,10 @@ from napari_strata.embeddings.basis import Basis
 from napari_strata.embeddings.expression import has_expression
 from napari_strata.errors import StrataError, require_choice
 from napari_strata.parallel import serial_blas
+from napari_strata.passing.layers import Weighting
 from napari_strata.progress import report
 from napari_strata.ranking import validation
 from napari_strata.ranking.mp_mim import Filtering, MpMim, Statistic
-from napari_strata.ranking.passing import Weighting
 from napari_strata.ranking.scores import Scoring
 from napari_strata.ranking.table import ranked
 from napari_strata.spatial.layout import Layout
@@ -93,7 +93,7 @@ def rank_embeddings(
     if truth is not None:
 
         def aris(key: str) -> dict[str, Any]:
-            values, known = scoring.embedding(key), truth[layout.rows]
+            values, known = scoring.embedding(key), truth[layout.sample.rows]
             return {
                 "ari": validation.kmeans_ari(values, known),
                 "ari_passed": validation.kmeans_ari(settings.passed(values), known),

@@ -14,7 +14,7 @@ from napari_strata.parallel import parallel_map
 from napari_strata.pca import principal_components
 from napari_strata.progress import publish, track
 from napari_strata.ranking.fidelity import Fidelity
-from napari_strata.ranking.mp_mim import MpMim, Rejected
+from napari_strata.ranking.mp_mim import MpMim, Rejected, alive_in
 from napari_strata.ranking.table import Scored
 from napari_strata.spatial.layout import Layout
 
@@ -28,7 +28,7 @@ class Scoring:
     """Fills ``rows``, a row for each key, and publishes each as it grows."""
 
     def __init__(self, section: AnnData, keys: list[str], layout: Layout, settings: MpMim) -> None:
-        self._section, self._layout, self._settings = section, layout, settings
+        self._section, self._layout, self._settings, self.sample = section, layout, settings, layout.sample
         self.rows: dict[str, Row] = {key: {"score": np.nan, "reason": ""} for key in sorted(keys)}
 
     @property
@@ -36,7 +36,12 @@ class Scoring:
         return [key for key, row in self.rows.items() if not row["reason"]]
 
     def embedding(self, key: str) -> np.ndarray:
-        return slots.embedding(self._section, key)[self._layout.rows]
+        """At the spots of the sample."""
+        return slots.embedding(self._section, key, self.sample.rows)
+
+    def checked(self, key: str) -> np.ndarray:
+        _reject_unusable(slots.embedding(self._section, key, self._layout.rows))
+        return self.embedding(key)
 
     def by_mp_mim(self) -> None:
         self.add(lambda key: {"score": self._moran(key, lambda values: values)}, "Ranking")
@@ -52,7 +57,7 @@ class Scoring:
             return None
         if basis is None:
             morans = np.array([self.rows[key]["moran"] for key in keys])
-            basis = Basis.from_candidates(map(self.embedding, keys), morans, self._layout)
+            basis = Basis.from_candidates(map(self.embedding, keys), morans, self.sample)
         fidelity = Fidelity(basis, seed)
 
         def score(key: str) -> Row:
@@ -78,9 +83,8 @@ class Scoring:
             publish(Scored(key, self.rows[key]))
 
     def _moran(self, key: str, reduce: Callable[[np.ndarray], np.ndarray]) -> float:
-        values = self.embedding(key)
-        _reject_unusable(values)
-        return self._settings.score(reduce(values), np.count_nonzero(values, axis=1) > 0, self._layout.graph)
+        values = self.checked(key)
+        return self._settings.score(reduce(values), alive_in(values), self.sample.graph)
 
 
 def _reject_unusable(embedding: np.ndarray) -> None:

@@ -33,14 +33,21 @@ def kmeans_ari(embedding: np.ndarray, truth: np.ndarray) -> float:
 
 def agreement(table: pd.DataFrame) -> dict[str, float]:
     """The Spearman correlation of score with ARI, its p-value, and the best ARI among the top five."""
-    from scipy.stats import spearmanr
-
     scored = table.dropna(subset=["score", "ari"])
-    varies = len(scored) > 2 and scored["score"].nunique() > 1 and scored["ari"].nunique() > 1
-    spearman, p_value = spearmanr(scored["score"], scored["ari"]) if varies else (np.nan, np.nan)
+    correlation, p_value = spearman(scored["score"], scored["ari"])
     return {
-        "spearman": float(spearman),
-        "p_value": float(p_value),
+        "spearman": correlation,
+        "p_value": p_value,
         "best_ari_in_top_5": float(scored["ari"].head(TOP).max()),
         "best_ari": float(scored["ari"].max()),
     }
+
+
+def spearman(scores: pd.Series, quality: pd.Series) -> tuple[float, float]:
+    """The correlation and its p-value, over the candidates that have a score; NaN where either side is constant."""
+    from scipy.stats import spearmanr
+
+    scores, quality = scores.dropna(), quality[scores.notna()]
+    varies = len(scores) > 2 and scores.nunique() > 1 and quality.nunique() > 1
+    correlation, p_value = spearmanr(scores, quality) if varies else (np.nan, np.nan)
+    return float(correlation), float(p_value)

@@ -12,26 +12,30 @@ from napari_strata.io.files import PathLike, writing
 from napari_strata.io.picture import Picture, picture_of
 from napari_strata.render.colouring import Colouring, colouring_of
 from napari_strata.render.colours import COLOUR_MAP
+from napari_strata.render.raster import Raster
 
 if TYPE_CHECKING:
     from anndata import AnnData
     from matplotlib.figure import Figure
 
-MOST_VECTOR_SPOTS, MOST_IN_LEGEND = 20_000, 60
+MOST_SPOTS, MOST_VECTOR_SPOTS, MOST_IN_LEGEND = 100_000, 20_000, 60
 
 
-def write_figure(section: AnnData, name: str, path: PathLike) -> None:
-    """Save the spots coloured by a column, an embedding or a gene, as PNG, SVG or PDF."""
-    save_figure(picture_of(section), colouring_of(section, name), path)
+def write_figure(section: AnnData, name: str, path: PathLike, *, continuous: bool = False) -> None:
+    """Save the spots coloured by a column, an embedding or a gene, as PNG, SVG or PDF.
+
+    ``continuous`` fills the gaps between the spots, as is always done above 100,000 of them.
+    """
+    save_figure(figure_of(picture_of(section), colouring_of(section, name), continuous=continuous), path)
 
 
-def save_figure(picture: Picture, colouring: Colouring, path: PathLike) -> None:
+def save_figure(figure: Figure, path: PathLike) -> None:
     require_choice("the figure's suffix", Path(path).suffix.lower(), (".png", ".svg", ".pdf"))
     with writing(path) as partial:
-        figure_of(picture, colouring).savefig(partial, dpi=200)
+        figure.savefig(partial, dpi=200)
 
 
-def figure_of(picture: Picture, colouring: Colouring) -> Figure:
+def figure_of(picture: Picture, colouring: Colouring, *, continuous: bool = False) -> Figure:
     from matplotlib.cm import ScalarMappable
     from matplotlib.collections import EllipseCollection
     from matplotlib.colors import Normalize
@@ -43,14 +47,18 @@ def figure_of(picture: Picture, colouring: Colouring) -> Figure:
         figsize=(7.5, float(np.clip(6.2 * np.divide(*(high - low)[::-1]), 2.5, 9)) + 0.5), layout="constrained"
     )
     axes = figure.add_subplot(aspect="equal")
-    if backdrop := picture.backdrop(1500):
-        (left, top), (height, width) = backdrop.corner, np.multiply(backdrop.pixels.shape[:2], backdrop.pixel_size)
-        axes.imshow(backdrop.pixels, extent=(left, left + width, top + height, top))
     size, xy = picture.spot_diameter, picture.xy if colouring.xy is None else colouring.xy
-    spots = EllipseCollection(
-        size, size, 0, units="xy", offsets=xy, offset_transform=axes.transData, facecolors=colouring.colours
-    )
-    axes.add_collection(spots).set_rasterized(len(xy) > MOST_VECTOR_SPOTS)
+    images = [picture.backdrop(1500)]
+    if colouring.xy is None and (continuous or len(xy) > MOST_SPOTS):
+        images.append(Raster(xy, 1200).blend(colouring.colours))
+    else:
+        spots = EllipseCollection(
+            size, size, 0, units="xy", offsets=xy, offset_transform=axes.transData, facecolors=colouring.colours
+        )
+        axes.add_collection(spots).set_rasterized(len(xy) > MOST_VECTOR_SPOTS)
+    for pixels, (left, top), pixel_size in filter(None, images):
+        height, width = np.multiply(pixels.shape[:2], pixel_size)
+        axes.imshow(pixels, extent=(left, left + width, top + height, top))
     axes.set(xlim=(low[0], high[0]), ylim=(high[1], low[1]))
     axes.set_title(colouring.title, parse_math=False)
     axes.set_axis_off()

@@ -2,25 +2,40 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import numpy as np
+from scipy import ndimage
 from scipy.spatial import KDTree
+
+from napari_strata import slots
+from napari_strata.io.picture import Backdrop, picture_of
+from napari_strata.render.colours import embedding_colours
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+USUAL_SIDES = (900, 2400)
 
 
 class Raster:
     """A grid of square pixels over the spots, ``side`` pixels along its longer edge."""
 
-    def __init__(self, xy: np.ndarray, side: int) -> None:
+    def __init__(self, xy: np.ndarray, side: int | None = None) -> None:
+        side = side or int(np.clip(2 * len(xy) ** 0.5, *USUAL_SIDES))
         placed = np.flatnonzero(np.isfinite(xy).all(axis=1))
         tree = KDTree(xy[placed], balanced_tree=False)
         # Far enough to close the gaps between scattered cells, and on a lattice not much more than half a step.
         apart = tree.query(xy[placed[:: len(placed) // 2000 + 1]], k=min(5, len(placed)))[0][:, -1]
         spacing = float(np.median(apart) * 0.75 + apart.std() / 2) or 1.0
         low, high = xy[placed].min(axis=0) - spacing, xy[placed].max(axis=0) + spacing
-        self.pixel_size = float((high - low).max() / side)
-        self.first_centre = low + self.pixel_size / 2
+        self._spacing, self.pixel_size = spacing, float((high - low).max() / side)
+        self.corner = low
         width, height = np.ceil((high - low) / self.pixel_size - 1e-6).astype(int)
-        centres = np.stack(np.meshgrid(np.arange(width), np.arange(height)), axis=-1) * self.pixel_size
-        nearest = tree.query(centres + self.first_centre, distance_upper_bound=max(spacing, self.pixel_size))[1]
+        centres = np.stack(np.meshgrid(np.arange(width), np.arange(height)), axis=-1) + 0.5
+        nearest = tree.query(
+            low + centres * self.pixel_size, distance_upper_bound=max(spacing, self.pixel_size), workers=-1
+        )[1]
         self.spot_of_pixel = np.append(placed, -1)[nearest]
 
     def paint(self, values: np.ndarray) -> np.ndarray:
@@ -28,3 +43,24 @@ class Raster:
         image = values[self.spot_of_pixel]
         image[self.spot_of_pixel < 0] = 0
         return np.asarray(image)
+
+    def pixel_of(self, xy: np.ndarray) -> np.ndarray:
+        """Each position's (row, column)."""
+        at = ((xy - self.corner) / self.pixel_size).astype(np.int64)[:, ::-1]
+        return np.asarray(at.clip(0, np.subtract(self.spot_of_pixel.shape, 1)))
+
+    def blend(self, colours: np.ndarray) -> Backdrop:
+        """The spots' RGBA colours as a continuous 8-bit picture, transparent off the tissue."""
+        image = self.paint(colours.astype(np.float32) * 255)
+        on_tissue, blur = self.spot_of_pixel >= 0, self._spacing / self.pixel_size / 3
+        weights = ndimage.gaussian_filter(on_tissue.astype(np.float32), blur)
+        image = ndimage.gaussian_filter(image, blur, axes=(0, 1)) * (on_tissue / np.maximum(weights, 1e-6))[..., None]
+        return Backdrop(np.rint(image).astype(np.uint8), self.corner, self.pixel_size)
+
+
+def embedding_picture(section: AnnData, key: str) -> Backdrop:
+    """An embedding as RESEPT draws it: continuous ``pixels`` in red, green, blue and alpha, rows × columns × 4.
+
+    The picture's top left ``corner`` and its ``pixel_size`` are in the section's coordinates, as its histology's are.
+    """
+    return Raster(picture_of(section).xy).blend(embedding_colours(slots.embedding(section, key)))

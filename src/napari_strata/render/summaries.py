@@ -32,6 +32,23 @@ def describe_domains(section: AnnData) -> str:
     return f"{record['n_domains']} domains{suggested}, from {len(record['keys'])} embeddings.{sure}"
 
 
+def describe_validation(table: pd.DataFrame) -> str:
+    passed = table[(table["statistic"] == "moran") & (table["filtering"] == "max")].iloc[-1]
+    plain = table[(table["layers"] == 0) & table["filtering"].str.isdigit()]
+    return (
+        f"MP-MIM with k = {passed['k']} and {passed['layers']} layers ranks at Spearman {passed['spearman']:.2f}; "
+        f"the best baseline without message passing at {plain['spearman'].max():.2f}."
+    )
+
+
+def describe_segmentation(table: pd.DataFrame) -> str:
+    top, median = (table.loc[table["role"] == role, "ari"] for role in ("top", "median"))
+    against = f", and the median candidate {median.iloc[0]:.2f}" if len(median) else ""
+    return (
+        f"On labels that they did not see, the best {len(top)} reach ARI {top.min():.2f} to {top.max():.2f}{against}."
+    )
+
+
 def as_text(value: Any) -> str:
     if pd.isna(value):
         return ""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -15,6 +16,11 @@ from napari_strata.spatial.graph import lattice_radius, row_standardised, spatia
 
 if TYPE_CHECKING:
     from anndata import AnnData
+
+
+MOST_FITTED = 40_000
+PATCH_SIDE = 12  # in steps between neighbours
+_EVEN_SPREAD = (0.7548776662, 0.5698402910)  # the plastic number's inverse powers, whose multiples never line up
 
 
 class Layout:
@@ -39,8 +45,9 @@ class Layout:
         self.xy, self.sections = xy[self.rows], None if sections is None else part[order]
         if len(placed) < 3:
             raise StrataError(f"Only {len(placed)} spots have coordinates; at least three are needed.")
-        self._parts = np.split(self.xy, np.flatnonzero(np.diff(part[order])) + 1)
-        graphs = [spatial_graph(places, radius=radius, n_neighbors=n_neighbors) for places in self._parts]
+        parts = np.split(self.xy, np.flatnonzero(np.diff(part[order])) + 1)
+        self._largest_part = max(parts, key=len)
+        graphs = [spatial_graph(places, radius=radius, n_neighbors=n_neighbors) for places in parts]
         self.graph = graphs[0] if len(graphs) == 1 else sparse.csr_array(sparse.block_diag(graphs))
 
     @classmethod
@@ -62,12 +69,43 @@ class Layout:
     @cached_property
     def is_lattice(self) -> bool:
         """Spots on a lattice hold several cells; scattered ones are taken for single cells."""
-        return lattice_radius(KDTree(max(self._parts, key=len))) is not None
+        return lattice_radius(KDTree(self._largest_part, balanced_tree=False)) is not None
 
     @cached_property
     def edges(self) -> np.ndarray:
         """Both ends of each edge, as two rows."""
         return np.array(self.graph.tocoo().coords, dtype=np.uint32)
+
+    @cached_property
+    def spacing(self) -> float:
+        """The usual distance between neighbours."""
+        first, second = self.xy[self.edges[:, :: self.graph.nnz // 10_000 + 1]]
+        apart = np.linalg.norm(first - second, axis=1)
+        return float(np.median(apart[apart > 0])) if apart.any() else 1.0
+
+    @cached_property
+    def sampled(self) -> np.ndarray | slice:
+        """Where in this layout the spots lie that models are fitted on: all, or in a large section even patches."""
+        return slice(None) if len(self) <= MOST_FITTED else np.flatnonzero(self.in_patches(MOST_FITTED / len(self)))
+
+    @property
+    def sample(self) -> Layout:
+        """The layout of the `sampled` spots."""
+        return self if isinstance(self.sampled, slice) else self._sample
+
+    def in_patches(self, share: float, side: float = PATCH_SIDE, among: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """A mask of square patches, spread evenly, that hold about this share of the spots, or of some of them."""
+        turns = (self.xy - self.xy.min(axis=0)) // (side * self.spacing) @ _EVEN_SPREAD % 1
+        return np.asarray(turns <= np.quantile(turns[among], share))
+
+    @cached_property
+    def _sample(self) -> Layout:
+        part, at = copy(self), self.sampled
+        for name in ("average", "edges"):
+            vars(part).pop(name, None)
+        part.rows, part.xy, part.graph, part.sampled = self.rows[at], self.xy[at], self.graph[at][:, at], slice(None)
+        part.sections = None if self.sections is None else self.sections[at]
+        return part
 
     def spread(self, values: np.ndarray, missing: float = np.nan) -> np.ndarray:
         whole = np.full((self._n_obs, *values.shape[1:]), missing, dtype=values.dtype)

@@ -17,12 +17,15 @@ from qtpy.QtWidgets import (
     QLineEdit,
     QPushButton,
     QSizePolicy,
+    QTabWidget,
     QVBoxLayout,
     QWidget,
 )
 from superqt import QCollapsible
 
 TABLES = "Tables (*.csv *.tsv *.txt *.gz *.xlsx *.parquet);;All files (*)"
+FIGURES = "Figures (*.png *.svg *.pdf)"
+DEVICE: Any = ("", "Device", "A torch device, such as cpu; empty uses CUDA where there is one.", {})
 
 
 def plain_tooltip(text: str) -> str:
@@ -69,6 +72,13 @@ class Column(QWidget):
             layout.addWidget(part, stretch=part is stretching)
         if stretching is None and top_aligned:
             layout.addStretch()
+
+
+def tabs(**pages: QWidget) -> QTabWidget:
+    made = QTabWidget()
+    for name, page in pages.items():
+        made.addTab(page, name)
+    return made
 
 
 def timer(parent: QWidget, milliseconds: int, action: Callable[[], object]) -> QTimer:

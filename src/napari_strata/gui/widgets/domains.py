@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-from qtpy.QtWidgets import QSpinBox, QTabWidget
+from qtpy.QtWidgets import QSpinBox
 
 import napari_strata as strata
 from napari_strata import slots
-from napari_strata.gui.widgets.controls import Choice, Column, Settings, button, label, plain_tooltip, row
+from napari_strata.gui.widgets.controls import Choice, Column, Settings, button, label, plain_tooltip, row, tabs
 from napari_strata.gui.widgets.correct import CorrectTab
 from napari_strata.gui.widgets.describe import DescribeTab
 from napari_strata.gui.widgets.dock import NO_SECTION, Dock
 from napari_strata.gui.widgets.genes import GenesTab
 from napari_strata.gui.widgets.judge import JudgeTab
+from napari_strata.gui.widgets.learn import LearnTab
 from napari_strata.gui.widgets.plot import Plot
 from napari_strata.render.colours import PALETTE
 from napari_strata.render.summaries import describe_domains
@@ -59,35 +61,31 @@ class DomainsDock(Dock):
         )
         self.judge, self.describe = JudgeTab(self), DescribeTab(self)
         self.correcting, self.genes = CorrectTab(self), GenesTab(self)
-        self.tabs = QTabWidget()
+        self.learning = LearnTab(self, self._chosen_keys)
         find = Column(
             row("Domains", self.n_domains), row("Embeddings", self.source), self.verdict, self.curve, self._actions,
             self.settings,
         )  # fmt: skip
-        tabs = {
-            "Find": find,
-            "Judge": self.judge,
-            "Describe": self.describe,
-            "Correct": self.correcting,
-            "Genes": self.genes,
-        }
-        for name, tab in tabs.items():
-            self.tabs.addTab(tab, name)
+        self.tabs = tabs(
+            Find=find,
+            Judge=self.judge,
+            Describe=self.describe,
+            Correct=self.correcting,
+            Learn=self.learning,
+            Genes=self.genes,
+        )
         self.finish_building(self.tabs, stretching=self.tabs)
 
     def run(self) -> None:
         options = self.settings.values()
         options["top"] = options["top"] or None
         n_domains = self.n_domains.value() if self.n_domains.value() > 1 else None
-        from_table = self.source.currentIndex() == 1
-
-        def work(data: AnnData) -> pd.Series:
-            keys = list(slots.recorded(data, "ranking").get("table", pd.DataFrame()).index) if from_table else None
-            if keys == []:
-                raise strata.StrataError("The Rank table is empty; rank some embeddings first.")
-            return strata.find_domains(data, n_domains, keys=keys, **options)
-
-        self.edit(work, lambda _: self._show_domains(), shows=slots.DOMAIN)
+        keys = self._chosen_keys()
+        self.edit(
+            lambda data: strata.find_domains(data, n_domains, keys=keys(data), **options),
+            lambda _: self._show_domains(),
+            shows=slots.DOMAIN,
+        )
 
     def refresh(self, data: AnnData) -> None:
         record = slots.recorded(data, "domains")
@@ -100,7 +98,7 @@ class DomainsDock(Dock):
             self.curve.plot(curve.index.to_numpy(), curve.to_numpy(), pen={"color": PALETTE[4], "width": 2})
             chosen = curve[curve.index == record["n_domains"]]
             self.curve.plot(chosen.index.to_numpy(), chosen.to_numpy(), symbol="o", symbolBrush=PALETTE[1])
-        for tab in (self.judge, self.describe, self.correcting, self.genes):
+        for tab in (self.judge, self.describe, self.correcting, self.learning, self.genes):
             tab.refresh(data)
 
     def forget(self) -> None:
@@ -110,9 +108,13 @@ class DomainsDock(Dock):
         self.genes.table.show_frame(pd.DataFrame())
         self.judge.forget()
         self.describe.forget()
+        self.learning.forget()
 
     def on_selected(self) -> None:
         self.correcting.count_selection()
+
+    def _chosen_keys(self) -> Callable[[AnnData], list[str] | None]:
+        return _ranked_keys if self.source.currentIndex() == 1 else lambda _: None
 
     def _show_domains(self) -> None:
         assert self.section is not None
@@ -121,3 +123,9 @@ class DomainsDock(Dock):
     def _export(self) -> None:
         assert self.section is not None
         self.export(self.section.data.obs.filter(regex=f"^{slots.UNS}_").rename_axis("barcode"), "domains")
+
+
+def _ranked_keys(data: AnnData) -> list[str]:
+    if "table" not in (ranking := slots.recorded(data, "ranking")):
+        raise strata.StrataError("The Rank table is empty; rank some embeddings first.")
+    return list(ranking["table"].index)

@@ -6,12 +6,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
 from qtpy.QtWidgets import QFileDialog
 
 import napari_strata as strata
 from napari_strata import slots
 from napari_strata.gui.layers import CELLS
-from napari_strata.gui.widgets.controls import TABLES, Choice, Settings, button, label, row
+from napari_strata.gui.widgets.backbones import BackbonesTab
+from napari_strata.gui.widgets.controls import DEVICE, TABLES, Choice, Column, Settings, button, label, row, tabs
 from napari_strata.gui.widgets.dock import NO_SECTION, Dock
 from napari_strata.gui.widgets.mapping_views import MappingViews
 from napari_strata.gui.widgets.plot import Plot
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
     from napari_strata.mapping.result import Mapping
 
 NONE = "(none)"
+BACKBONES = ("scvi", "scphere", "vasc", "dra", "scdha")  # named here, since their package imports torch
 NO_REFERENCE = "Choose a scRNA-seq reference of the same tissue."
 REFERENCES = "References (*.h5ad *.h5 *.mtx *.mtx.gz);;All files (*)"
 SETTINGS: dict[str, Any] = {
@@ -32,7 +35,7 @@ SETTINGS: dict[str, Any] = {
     "n_shared_genes": (500, "Shared genes", "At most this many link cells and section.", {"min": 10, "max": 5000}),
     "housekeeping": ("", "Housekeeping", "Genes to leave out, with commas between; empty uses the built-in rule.", {}),
     "batch_key": ("", "Batch column", "A column of the reference whose differences are technical.", {}),
-    "device": ("", "Device", "A torch device, such as cpu; empty uses CUDA where there is one.", {}),
+    "device": DEVICE,
     "seed": (0, "Seed", "The same seed gives the same mapping.", {}),
 }  # fmt: skip
 
@@ -56,34 +59,54 @@ class MapCellsDock(Dock):
         self._steps = 0
         self.views = MappingViews(self)
         self.settings = Settings(**SETTINGS)
+        self.backbone = Choice("backbone", "The autoencoder that the chain is built from.", BACKBONES)
+        self.backbones = BackbonesTab(self)
+        self.tabs = tabs(
+            Mapping=Column(row("Backbone", self.backbone), self.losses, self.views), Backbones=self.backbones
+        )
         self.finish_building(
-            choose, self.overlap, row("Cell types", self.labels, add_labels), self.losses, self.views, self.settings
+            choose,
+            self.overlap,
+            row("Cell types", self.labels, add_labels),
+            self.tabs,
+            self.settings,
+            stretching=self.tabs,
         )
 
-    def run(self) -> None:
+    @property
+    def chosen_labels(self) -> str | None:
+        return None if self.labels.currentText() == NONE else self.labels.currentText()
+
+    def options(self) -> dict[str, Any]:
         options = self.settings.values()
         options["housekeeping"] = options["housekeeping"].replace(",", " ").split()
-        options = {name: value for name, value in options.items() if value not in ("", [])}
-        cells, labels = self.cells, self.labels.currentText()
-        if cells is None and self.section is not None:
-            if self.section.reference is None:
-                self.say(NO_REFERENCE, error=True)
+        return {name: value for name, value in options.items() if value not in ("", [])}
+
+    def reference(self, then: Callable[[], object]) -> AnnData | None:
+        """The chosen cells. A sample's own are not there yet: they are made, and ``then`` tries again."""
+        if self.cells is None:
+            if self.section is None or self.section.reference is None:
+                self.say(NO_SECTION if self.section is None else NO_REFERENCE, error=True)
             else:
-                self._take_reference(self.section.reference, then=self.run)
+                self._take_reference(self.section.reference, then)
+        return self.cells
+
+    def run(self) -> None:
+        if (cells := self.reference(then=self.run)) is None:
             return
+        options, labels = self.options() | {"backbone": self.backbone.currentText()}, self.chosen_labels
 
         def work(data: AnnData) -> Mapping:
-            assert cells is not None
             mapping = strata.map_cells(cells, data, **options)
-            mapping.write_into(section=data, labels=None if labels == NONE else labels)
+            mapping.write_into(section=data, labels=labels)
             return mapping
 
         def done(mapping: Mapping) -> None:
-            assert cells is not None
             self.losses.hide()
-            self.views.show_mapping(mapping, cells, None if labels == NONE else labels)
+            self.views.show_mapping(mapping, cells, labels)
 
         if job := self.edit(work, done, lambda loss: loss, shows=CELLS):
+            self.tabs.setCurrentIndex(0)
             self._curves, self._steps = {}, 0
             self.losses.clear()
             self.losses.show()
@@ -97,6 +120,7 @@ class MapCellsDock(Dock):
         self.overlap.setText(NO_SECTION if self.section is None else own if has_own else NO_REFERENCE)
         self.losses.hide()
         self.views.hide()
+        self.backbones.show_scores(pd.DataFrame())
 
     def _choose_reference(self) -> None:
         if path := QFileDialog.getOpenFileName(self, "scRNA-seq reference", "", REFERENCES)[0]:
@@ -112,6 +136,7 @@ class MapCellsDock(Dock):
 
         def done(found: tuple[AnnData, int]) -> None:
             self.cells, shared = found
+            self.backbones.show_scores(pd.DataFrame())
             self.overlap.setText(
                 f"{self.cells.n_obs:,} cells and {self.cells.n_vars:,} genes; {shared:,} are in the section too."
             )

@@ -13,9 +13,21 @@ import napari_strata as strata
 from napari_strata import slots
 from napari_strata.gui.layers import EMBEDDING
 from napari_strata.gui.widgets.adding import adding_buttons
-from napari_strata.gui.widgets.controls import Choice, Column, Settings, button, label, plain_tooltip, row, timer
+from napari_strata.gui.widgets.controls import (
+    DEVICE,
+    Choice,
+    Column,
+    Settings,
+    button,
+    label,
+    plain_tooltip,
+    row,
+    tabs,
+    timer,
+)
 from napari_strata.gui.widgets.dock import NO_SECTION, Dock
 from napari_strata.gui.widgets.table import THUMBNAIL, Table, pixmap
+from napari_strata.gui.widgets.validate import ValidateTab
 from napari_strata.ranking.table import Scored, ranked
 from napari_strata.render.colouring import Colouring, embedding_colouring, label_colouring
 from napari_strata.render.colours import embedding_colours
@@ -27,6 +39,7 @@ if TYPE_CHECKING:
 
 
 NO_ANNOTATION = "(none)"
+SAMPLERS = {"Default": "", "SpaGCN": "spagcn", "SpaGCN + MP-MIM": "spagcn_mp_mim", "RESEPT": "resept"}
 COLUMNS = {
     "rank": ("#", "The rank: 1 is best."),
     THUMBNAIL: ("", "The embedding on the tissue."),
@@ -54,6 +67,7 @@ SETTINGS: dict[str, Any] = {
     "coordinates": ("spatial", "Positions", "The coordinates, or Visium's grid.", {"choices": ["spatial", "grid"]}),
     "radius": (0.0, "Radius", "Spots this near are neighbours; 0 follows the geometry.", {"max": 1e6, "step": 0.001}),
     "n_neighbors": (0, "Nearest spots", "This many spots are a spot's neighbours; 0 follows the geometry.", {}),
+    "device": DEVICE,
 }  # fmt: skip
 
 
@@ -80,6 +94,7 @@ class RankDock(Dock):
         keep = button("Keep passed", "keep", "Store the selected embedding after message passing in obsm.", self._keep)
         export = self.export_button("export", "the table", "ranking", lambda: self.table.frame)
         sample = button("Sample", "sample", "Add candidates from the counts.", lambda: self.run(sample=True))
+        self.samplers = Choice("samplers", "How Sample makes candidates. The networks take longer.", list(SAMPLERS))
         self.starters += [cluster, keep, sample]
         top = button(
             "Top four", "compare_top", "See the best side by side.", lambda: self._compare(lambda keys: keys[:4])
@@ -94,29 +109,35 @@ class RankDock(Dock):
             row(self.n_clusters, cluster, keep, export), row("Compare", top, spread), top_aligned=False
         )
         self.settings = Settings(**SETTINGS)
+        self.validation = ValidateTab(self, self._options)
+        self.tabs = tabs(
+            Ranking=Column(self.table, self.verdict, self.passed, self._actions, stretching=self.table),
+            Validate=self.validation,
+        )
         self.finish_building(
-            adding_buttons(self), row("Check against", self.annotation, sample), self.table, self.verdict, self.passed,
-            self._actions, self.settings, stretching=self.table,
+            adding_buttons(self), row(self.samplers, sample, "Check against", self.annotation),
+            self.tabs, self.settings, stretching=self.tabs,
         )  # fmt: skip
 
     def run(self, *, sample: bool = False) -> None:
-        section, options = self.section, self.settings.values()
-        options |= {name: options[name] or None for name in ("radius", "n_neighbors")}
-        if (annotation := self.annotation.currentText()) not in ("", NO_ANNOTATION):
-            options["annotation"] = annotation
+        section, options, samplers = self.section, self._options(), SAMPLERS[self.samplers.currentText()]
+        sampling: dict[str, Any] = {"device": options.pop("device")} | ({"samplers": samplers} if samplers else {})
         drafts: list[AnnData] = []
 
         def work(data: AnnData) -> pd.DataFrame:
             drafts.append(data)
             if sample or not slots.embedding_keys(data):
-                strata.sample_embeddings(data)
+                strata.sample_embeddings(data, **sampling)
             return strata.rank_embeddings(data, **options)
 
-        def with_thumbnail(scored: Scored) -> tuple[Scored, np.ndarray]:
+        def with_thumbnail(scored: object) -> tuple[Scored, np.ndarray] | None:
+            if not isinstance(scored, Scored):  # a sampler's loss
+                return None
             assert section is not None
             return scored, section.thumbnail(embedding_colours(slots.embedding(drafts[0], scored.key)))
 
         if job := self.edit(work, self._show_winner, with_thumbnail, shows=EMBEDDING):
+            self.tabs.setCurrentIndex(0)
             self._clear_table()
             job.partial.connect(self._add_row)
             job.finished.connect(self._show_recorded)
@@ -128,14 +149,23 @@ class RankDock(Dock):
         self.annotation.offer([NO_ANNOTATION, *labels], new[0] if new else None)
         if new:
             self.n_clusters.setValue(data.obs[new[0]].nunique())
+        self.validation.refresh(data)
         if self.run_button.isEnabled():
             self._show_recorded()
 
     def forget(self) -> None:
         self._known_labels = []
         self.annotation.offer([NO_ANNOTATION])
+        self.validation.forget()
         self._clear_table()
         self.verdict.setText(NO_SECTION if self.section is None else "")
+
+    def _options(self) -> dict[str, Any]:
+        options = self.settings.values()
+        options |= {name: options[name] or None for name in ("radius", "n_neighbors", "device")}
+        if (annotation := self.annotation.currentText()) not in ("", NO_ANNOTATION):
+            options["annotation"] = annotation
+        return options
 
     def _clear_table(self) -> None:
         self._rows = {}

@@ -14,13 +14,13 @@ from napari_strata.gui.reader import open_path
 from napari_strata.gui.samples import simulated_section
 from napari_strata.gui.widgets.adding import adding_buttons
 from napari_strata.gui.widgets.checks import CheckControls
-from napari_strata.gui.widgets.controls import Column, Settings, button, label, plain_tooltip, row, save_path
+from napari_strata.gui.widgets.controls import FIGURES, Column, Settings, button, label, plain_tooltip, row, save_path
 from napari_strata.gui.widgets.dock import NO_SECTION, Dock
 from napari_strata.gui.widgets.histology import HistologyControls
 from napari_strata.io.picture import picture_of
 from napari_strata.io.write import write
 from napari_strata.qc.script import as_script
-from napari_strata.render.figure import save_figure
+from napari_strata.render.figure import figure_of, save_figure
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -127,8 +127,11 @@ class SectionDock(Dock):
         if self.section is None or (colouring := self.section.colouring) is None:
             self.say("Show something first: the figure is what is on the spots.", error=True)
         else:
+            continuous = self.section.style != "spots"
             self._write(
-                ".png", "Figures (*.png *.svg *.pdf)", lambda data, path: save_figure(picture_of(data), colouring, path)
+                ".png",
+                FIGURES,
+                lambda data, path: save_figure(figure_of(picture_of(data), colouring, continuous=continuous), path),
             )
 
     def _report(self) -> None:

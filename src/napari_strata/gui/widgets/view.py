@@ -32,7 +32,9 @@ class ViewDock(Dock):
         self.choice = Choice("colour_by", "A column, a result or an embedding.")
         self.choice.textActivated.connect(self._show_choice)
         self.style_choice = Choice(
-            "style", "Draw labels as spots, as filled regions or as outlines.", get_args(display.Style)
+            "style",
+            "Draw spots, or a picture without gaps, in which labels can be mere outlines.",
+            get_args(display.Style),
         )
         self.style_choice.textActivated.connect(self._restyle)
         toggle = button(

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_strata.kernel import kernel
-from napari_strata.ranking.neighbours import pruned_neighbours, tree_order
+from napari_strata.passing.neighbours import pruned_neighbours, tree_order
 
 VECTOR = 16  # rows are padded with weightless self-loops to whole vectors, which is faster than a remainder
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Iterator
 from functools import partial
 from typing import Literal, get_args
 
@@ -11,12 +12,13 @@ from numpy.typing import ArrayLike
 from napari_strata.errors import StrataError, require_at_least, require_choice
 from napari_strata.kernel import exp2, vector_kernel
 from napari_strata.parallel import over_rows
-from napari_strata.ranking.graph import embedding_graph
+from napari_strata.passing.graph import embedding_graph
 
 Weighting = Literal["distance", "mean"]
 
 ROWS_PER_CHUNK = 8192
 TILE = 16
+MOST_EXACT = 50_000
 
 
 def message_passing(
@@ -26,14 +28,13 @@ def message_passing(
 
     Each layer sets ``h_i ← Σ_j softmax_j(‖h_i − h_j‖) h_j`` over spot i and its neighbours. Far
     neighbours weigh more on purpose; ``weighting="mean"`` weighs them equally. Equal rows give equal
-    results, and the order of the rows changes nothing.
+    results, and the order of the rows changes nothing. Above 50,000 spots, neighbours are sought within blocks
+    of similar rows.
 
     >>> message_passing([[0.0], [1.0], [5.0], [7.0]], k=1, layers=1, weighting="mean").ravel().round(3)
     array([0.5, 0.5, 6. , 6. ])
     """
-    require_choice("weighting", weighting, get_args(Weighting))
-    require_at_least("k", k, 1)
-    require_at_least("layers", layers, 0)
+    require_passing(k, layers, weighting)
     values = np.array(embedding, dtype=np.float64)
     if values.ndim != 2 or values.size == 0:
         raise StrataError(f"The embedding has shape {values.shape}; give a table of spots × dimensions.")
@@ -41,22 +42,46 @@ def message_passing(
         raise StrataError("The embedding holds NaN or infinite values; remove those spots first.")
     if layers == 0:
         return values
+    passed = np.empty_like(values)
+    for rows in _blocks(values, np.arange(len(values))):
+        passed[rows] = next(after_layers(values[rows], k, [layers], weighting))
+    return passed
 
+
+def require_passing(k: int, layers: int, weighting: Weighting) -> None:
+    require_choice("weighting", weighting, get_args(Weighting))
+    require_at_least("k", k, 1)
+    require_at_least("layers", layers, 0)
+
+
+def after_layers(values: np.ndarray, k: int, layers: Collection[int], weighting: Weighting) -> Iterator[np.ndarray]:
+    """The embedding after each of these numbers of layers, all from one graph and one run."""
     # Scaling by a power of two is exact, and keeps squared distances in range whatever the units.
     scale = 2.0 ** int(np.frexp(np.abs(values).max())[1] - 1)
-    graph = embedding_graph(values / scale, k)
+    graph = embedding_graph(values.astype(np.float64) / scale, k)
     sharpness = np.float32(min(scale / np.log(2), 1e30) if weighting == "distance" else 0)
     centre = graph.points.mean(axis=0)
     state = np.ascontiguousarray((graph.points - centre).T, dtype=np.float32)
     passed = np.empty_like(state)
     layer = partial(_layer, state, passed, graph.starts, graph.targets, graph.weights, sharpness)
-    for _ in range(layers):
+    for done in range(1, max(layers) + 1):
         over_rows(layer, state.shape[1], ROWS_PER_CHUNK)
         # Centring every layer keeps float32 precise while the points draw together.
         shift = passed.mean(axis=1)
         np.subtract(passed, shift[:, None], out=state)
         centre += shift
-    return np.asarray((state.T + centre).take(graph.point_of_spot, axis=0) * scale)
+        if done in layers:
+            yield np.asarray((state.T + centre).take(graph.point_of_spot, axis=0) * scale)
+
+
+def _blocks(values: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
+    """The rows, halved along the widest dimension until the search for neighbours is no longer too slow."""
+    if len(rows) <= MOST_EXACT:
+        return [rows]
+    along = values[rows, np.argmax([values[rows, axis].std() for axis in range(values.shape[1])])]
+    middle = np.median(along)
+    lower = max(along < middle, along <= middle, key=lambda side: min(side.mean(), 1 - side.mean()))
+    return [*_blocks(values, rows[lower]), *_blocks(values, rows[~lower])] if 0 < lower.sum() < len(rows) else [rows]
 
 
 @vector_kernel

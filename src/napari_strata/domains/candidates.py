@@ -1,0 +1,47 @@
+"""The ranked candidates that domains are found in, or learnt from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from napari_strata import slots
+from napari_strata.embeddings.basis import Basis
+from napari_strata.embeddings.expression import has_expression
+from napari_strata.embeddings.sample import sample_from
+from napari_strata.embeddings.samplers import Source
+from napari_strata.errors import StrataError
+from napari_strata.ranking.mp_mim import MpMim
+from napari_strata.ranking.rank import candidate_keys
+from napari_strata.ranking.scores import Scoring
+from napari_strata.ranking.table import ranked
+from napari_strata.spatial.layout import Layout
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+    from napari_strata.nn.training import Device
+
+
+class Candidates:
+    """Those named, else ones sampled from the counts, else all that the section has."""
+
+    def __init__(
+        self,
+        section: AnnData,
+        layout: Layout,
+        keys: Iterable[str] | None,
+        samplers: Sequence[str],
+        seed: int,
+        device: Device = None,
+    ) -> None:
+        basis = Basis.from_counts(section, layout) if has_expression(section) else None
+        self.sampled = keys is None and basis is not None
+        if keys is None and basis is not None:
+            keys = sample_from(Source(section, basis, seed, device), samplers, slots.UNS)
+        scoring = Scoring(section, candidate_keys(section, keys), layout, MpMim())
+        basis = scoring.by_fidelity(basis, seed)
+        self.table = table = ranked(scoring.rows)
+        if basis is None:
+            raise StrataError(f"No embedding is usable ({table.index[0]} {table['reason'].iloc[0]}); give other keys.")
+        self.basis, self.scores = basis, table["score"].dropna()

@@ -1,0 +1,91 @@
+"""SpaGCN (Hu et al. 2021): a graph convolution over principal components, refined by deep embedded clustering."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from itertools import product
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import brentq
+from scipy.spatial import KDTree
+
+from napari_strata.clustering.agreement import cluster_sums
+from napari_strata.clustering.leiden import communities, neighbour_graph
+from napari_strata.clustering.points import standardised
+from napari_strata.embeddings.appearance import appearance
+from napari_strata.embeddings.samplers import Recipes, Source
+from napari_strata.nn.embedded_clustering import sharpening_weights
+from napari_strata.nn.training import Trainer, within_memory
+from napari_strata.parallel import parallel_map
+from napari_strata.pca import principal_components
+from napari_strata.progress import track
+from napari_strata.spatial.graph import row_standardised
+
+WIDTHS = (20, 30, 50)
+SHARES = (0.3, 0.5, 0.7)
+RESOLUTIONS = (0.2, 0.4, 0.6, 0.8)
+NEIGHBOURS, LEIDEN_NEIGHBOURS = 24, 10
+MOST_CLUSTERED = 5000
+KEPT = 15
+
+
+def recipes(source: Source, name: str = "spagcn", refine: Callable[[np.ndarray], np.ndarray] | None = None) -> Recipes:
+    """``refine`` changes the convolved components before they are clustered."""
+    trainer, components = Trainer(source.seed, source.device), source.basis.views["spatial"]
+    squares = _squared_distances(source)
+    convolved = {share: gaussian_weights(squares, share) @ components for share in SHARES}
+    grid = list(product(WIDTHS, SHARES))
+    rows = trainer.rng.permutation(len(components))[:MOST_CLUSTERED]
+
+    def start(setting: tuple[int, float]) -> tuple[np.ndarray, list[np.ndarray]]:
+        """The features, and the centres of their communities at each resolution."""
+        features = standardised(convolved[setting[1]][:, : setting[0]])
+        features = features if refine is None else standardised(refine(features))
+        graph = neighbour_graph(features[rows], LEIDEN_NEIGHBOURS)
+        found = [cluster_sums(features[rows], communities(graph, value, source.seed)) for value in RESOLUTIONS]
+        return features, [sums / sizes[:, None] for sums, sizes in found]
+
+    starts = list(track(parallel_map(start, grid), "SpaGCN: first clusters", len(grid)))
+    models = [
+        (f"{name}_pc{width}_res{resolution}_share{share}", features, centres)
+        for (width, share), (features, by_resolution) in zip(grid, starts, strict=True)
+        for resolution, centres in zip(RESOLUTIONS, by_resolution, strict=True)
+    ]
+    with within_memory():
+        weights = sharpening_weights([(features[rows], centres) for _, features, centres in models], trainer)
+    for (key, features, _), its_weights in zip(models, weights, strict=True):
+        yield key, partial(_embedding, features, its_weights)
+
+
+def gaussian_weights(squares: sparse.csr_array, share: float) -> sparse.csr_array:
+    """The length scale is such that, on average, the neighbours give this share of a spot's expression."""
+    n, usual = squares.shape[0], np.median(squares.data) or 1
+    probe = squares[:: n // 5000 + 1] / usual
+
+    def surplus(log_rate: float) -> float:
+        return float(np.exp(-np.exp(log_rate) * probe.data).sum() / probe.shape[0] - share / (1 - share))
+
+    log_rate = brentq(surplus, -20, 20) if surplus(-20) > 0 > surplus(20) else 0
+    weights = squares.copy()
+    weights.data = np.exp(-np.exp(log_rate) / usual * squares.data)
+    return row_standardised(sparse.csr_array(weights + sparse.eye_array(n))).astype(np.float32)
+
+
+def _squared_distances(source: Source) -> sparse.csr_array:
+    """To each spot's nearest others in its section, with the histology's colour as a third coordinate."""
+    layout, height = source.basis.layout, np.zeros(len(source.basis.layout))
+    if layout.sections is not None:
+        height = layout.sections * 1e3 * np.ptp(layout.xy)
+    elif (looks := appearance(source.section, layout)) is not None:
+        grey = standardised(looks[:, :3] @ looks[:, :3].var(axis=0)[:, None])[:, 0]
+        height = layout.xy.std(axis=0).max() * grey
+    places, k = np.column_stack([layout.xy, height]), min(NEIGHBOURS, len(layout) - 1)
+    distances, others = KDTree(places, balanced_tree=False).query(places, k=range(2, k + 2), workers=-1)
+    parts = np.square(distances, dtype=np.float32).ravel(), others.ravel(), np.arange(0, others.size + 1, k)
+    return sparse.csr_array(parts, shape=(len(layout), len(layout)))
+
+
+def _embedding(features: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return principal_components(features @ weights, KEPT)

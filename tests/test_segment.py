@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+from helpers import drawn_labels
+from scipy.spatial import KDTree
+
+import napari_strata as strata
+from napari_strata.render.colours import embedding_colours
+
+
+def test_a_few_regions_label_the_rest_better_than_the_nearest_label(section):
+    section.obs["drawn"] = drawn = drawn_labels(section)
+    known, truth, xy = drawn.notna().to_numpy(), section.obs["domain"].to_numpy(), section.obsm["spatial"]
+    found = strata.segment(section, "drawn").to_numpy()
+    copied = truth[known][KDTree(xy[known]).query(xy)[1]]
+    assert (found == truth)[known].all()
+    assert (found == truth)[~known].mean() > max((copied == truth)[~known].mean(), 0.85)
+    assert section.obs["strata_segment_confidence"][found != truth].mean() < 0.8
+
+
+def test_the_best_are_compared_with_the_median_on_labels_that_they_did_not_see(section):
+    keys = ["noise_0.15", "noise_4.0", "shuffled"]
+    strata.segment(section, "domain", keys=keys, top=1)
+    table = section.uns["strata"]["segmentation"]["table"]
+    assert list(table["role"]) == ["top", "median"]
+    assert table["ari"].iloc[0] > 0.85 > 0.6 > table["ari"].iloc[1]
+
+
+def test_another_section_is_labelled_across_gene_order_and_batch(section, tmp_path):
+    other = strata.simulate_section(n_spots=1200, n_genes=200, depth=300)[:, ::-1].copy()
+    other.var_names = other.var_names.str.upper()
+    other.X = other.X.multiply(np.random.default_rng(0).integers(1, 3, 200)).tocsr()
+    truth = other.obs.pop("domain")
+    assert (strata.segment(other, "domain", learn_from=section).astype(str) == truth).mean() > 0.85
+    strata.write(other, tmp_path / "labelled.h5ad")
+    assert "strata_segment" not in section.obs
+
+
+def test_too_few_labels_are_refused(section):
+    section.obs["one"] = section.obs["domain"].where(section.obs["domain"] == "Tumour")
+    with pytest.raises(strata.StrataError, match="needs 2 to 60 labels"):
+        strata.segment(section, "one")
+
+
+def test_the_picture_is_continuous_and_in_register(section):
+    section.obsm["places"] = xy = section.obsm["spatial"]
+    picture = strata.embedding_picture(section, "places")
+    np.testing.assert_allclose(picture.pixels[picture.pixel_under(xy)] / 255, embedding_colours(xy), atol=0.03)
+    between = (xy + xy[KDTree(xy).query(xy, k=2)[1][:, 1]]) / 2
+    assert (picture.pixels[picture.pixel_under(between)][:, 3] == 255).all()
+    assert picture.pixels[0, 0, 3] == 0
