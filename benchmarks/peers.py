@@ -73,6 +73,34 @@ def scvi(_, cells):
     return run
 
 
+def banksy(k, section):
+    """Its advice for domains: λ = 0.8 and 18 neighbours. A mixture replaces Leiden, which takes far longer."""
+    from banksy.embed_banksy import generate_banksy_matrix
+    from banksy.initialize_banksy import initialize_banksy
+
+    def run():
+        table = normalised(section)
+        table.obs[["x", "y"]] = table.obsm["spatial"]
+        plots = dict.fromkeys(("plt_edge_hist", "plt_nbr_weights", "plt_agf_angles", "plt_theta"), False)
+        weights = initialize_banksy(table, ("x", "y", "spatial"), num_neighbours=18, **plots)
+        matrix = generate_banksy_matrix(table, weights, [0.8], max_m=1, verbose=False)[1].X
+        return GaussianMixture(k, covariance_type="tied", random_state=0).fit_predict(PCA(20).fit_transform(matrix))
+
+    return run
+
+
+def cellcharter(k, section):
+    import squidpy as sq
+
+    def run():
+        table = normalised(section)
+        sq.gr.spatial_neighbors(table, coord_type="generic", n_neighs=6)
+        sq.gr.calculate_niche(table, "cellcharter", distance=3, aggregation="mean", n_components=k)
+        return table.obs["cellcharter_niche"].cat.codes
+
+    return run
+
+
 method, k, repeats, out, *paths = sys.argv[1:]
 job = globals()[method](int(k), *map(sc.read_h5ad, paths))
 times, results = [], []

@@ -1,3 +1,4 @@
+from .cohort.batch import batch as batch
 from .datasets.simulate import simulate_reference as simulate_reference
 from .datasets.simulate import simulate_section as simulate_section
 from .domains.find import find_domains as find_domains

@@ -38,3 +38,7 @@ def require_choice(option: str, value: object, choices: tuple[object, ...]) -> N
 def require_at_least(option: str, value: float, least: float) -> None:
     if not value >= least:
         raise StrataError(f"{option}={value!r} is too small; use {least} or more.")
+
+
+def message_of(error: BaseException) -> str:
+    return str(error) if isinstance(error, StrataError) else f"{type(error).__name__}: {error}"

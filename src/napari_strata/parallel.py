@@ -14,7 +14,7 @@ from contextvars import ContextVar, copy_context
 from threading import Lock
 from typing import TypeVar
 
-from joblib import cpu_count
+from loky import cpu_count
 from threadpoolctl import threadpool_limits
 
 from napari_strata.progress import checkpoint

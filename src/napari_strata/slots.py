@@ -29,6 +29,12 @@ SECTION_COLUMNS = ("library_id", "section", "section_id", "slice", "slice_id", "
 MOST_LABELS, MOST_TYPES = 60, 1000
 
 
+def complete(values: np.ndarray) -> np.ndarray:
+    """Which rows hold nothing but finite numbers."""
+    finite = np.isfinite(values)
+    return np.full(len(values), True) if finite.all() else np.asarray(finite.all(axis=1))  # by row is ten times slower
+
+
 def coordinates(section: AnnData) -> np.ndarray:
     """Each spot's (x, y)."""
     if SPATIAL not in section.obsm:
@@ -44,7 +50,7 @@ def as_xy(values: Any, source: str) -> np.ndarray:
         xy = xy[:, :2].astype(np.float64)
     except ValueError as error:
         raise StrataError(f"{source} holds text; it needs numbers for x and y.") from error
-    xy[~np.isfinite(xy).all(axis=1)] = np.nan
+    xy[~complete(xy)] = np.nan
     if np.isnan(xy).all():
         raise StrataError(f"{source} holds no numbers; it needs an x and a y for each spot.")
     return xy
@@ -64,7 +70,7 @@ def sections(table: AnnData) -> pd.Categorical | None:
     if "key" in (record := recorded(table, "sections")):
         names = [record["key"]] if record["key"] in obs else []
     name = next((name for name in names if is_labelling(obs[name], MOST_TYPES)), None)
-    return None if name is None else obs[name].astype(str).astype("category").array
+    return None if name is None else _as_text(obs[name])
 
 
 def embedding_keys(section: AnnData) -> list[str]:
@@ -103,9 +109,12 @@ def label_columns(section: AnnData) -> list[str]:
 
 
 def is_labelling(column: pd.Series, most: int = MOST_LABELS) -> bool:
-    values = column.dropna()
-    is_measurement = values.dtype.kind in "fiu" and ((values % 1).any() or _MEASURED.search(str(column.name)))
-    return not is_measurement and 2 <= values.nunique() <= most
+    def could_be(values: pd.Series) -> bool:
+        is_measurement = values.dtype.kind in "fiu" and ((values % 1).any() or _MEASURED.search(str(column.name)))
+        return not is_measurement and values.nunique() <= most
+
+    glance = column.iloc[:: len(column) // 5000 + 1].dropna()  # this rules most columns out at once
+    return could_be(glance) and could_be(values := column.dropna().drop_duplicates()) and len(values) >= 2
 
 
 def excluded(section: AnnData) -> np.ndarray:
@@ -129,3 +138,11 @@ def record(section: AnnData, step: str, /, **entries: Any) -> None:
 
 def recorded(section: AnnData, step: str) -> dict[str, Any]:
     return dict(section.uns.get(UNS, {}).get(step, {}))
+
+
+def _as_text(labels: pd.Series) -> pd.Categorical:
+    """Sorted categories of text, in which a missing label is one more."""
+    import pandas as pd
+
+    codes, names = pd.factorize(labels, use_na_sentinel=False)
+    return pd.Categorical(list(map(str, names)))[codes]

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 import napari_strata as strata
 from napari_strata.cli.common import (
@@ -101,6 +101,25 @@ def segment(
             for key, rank in table["rank"].items():
                 strata.write_figure(data, key, pictures / f"rank_{rank}.png", continuous=True)
     typer.echo(f"{table.to_string(float_format='{:.3f}'.format)}\n{describe_segmentation(table)}\nWrote {out}.")
+
+
+@app.command()
+@opens_section
+def batch(
+    sections: Annotated[list[Path], Argument(help="The sections' folders or files.")],
+    reading: dict[str, Any],
+    out: Annotated[Path, Option(help="The folder for the results and summary.csv.")] = Path("cohort"),
+    n_domains: Annotated[int | None, Option(help="How many; suggested for each section if not given.")] = None,
+    scheduler: Annotated[str | None, Option(help="A Dask scheduler's address; by default this machine works.")] = None,
+    seed: Seed = 0,
+) -> None:
+    """Find domains and write a report for many sections. Running it again resumes."""
+    with job(reads=[], writes=[]):
+        table = strata.batch(sections, out, n_domains=n_domains, seed=seed, scheduler=scheduler, **reading)
+    for name, error in (failed := table["error"].dropna()).items():
+        typer.echo(f"Failed: {name}: {error}", err=True)
+    typer.echo(f"{len(table) - len(failed)} of {len(table)} sections are done. See {out / 'summary.csv'}.")
+    raise typer.Exit(int(len(failed) > 0))
 
 
 def _write(data: "AnnData", key: str, out: Path) -> None:

@@ -24,11 +24,15 @@ def adjusted_rand(first: np.ndarray, second: np.ndarray) -> float:
     return (both - chance) / room if (room := (ours + theirs) / 2 - chance) else 1.0
 
 
-def cluster_sums(values: np.ndarray | sparse.csr_array, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The sum of the rows with each label, and their number."""
-    members = sparse.csc_array((np.ones(len(labels), np.float32), labels, np.arange(len(labels) + 1)))
+def cluster_sums(
+    values: np.ndarray | sparse.csr_array, labels: np.ndarray, k: int = 0
+) -> tuple[np.ndarray, np.ndarray]:
+    """The sum of the rows with each label, and their number, for at least k labels."""
+    sizes = np.bincount(labels, minlength=k)
+    parts = np.ones(len(labels), np.float32), labels, np.arange(len(labels) + 1)
+    members = sparse.csc_array(parts, (len(sizes), len(labels))).tocsr()
     sums = members @ values
-    return sums.toarray() if sparse.issparse(sums) else sums, np.bincount(labels)
+    return sums.toarray() if sparse.issparse(sums) else sums, sizes
 
 
 @kernel

@@ -6,6 +6,7 @@ and its hold on the GIL would take most of the time.
 
 from __future__ import annotations
 
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -41,6 +42,12 @@ class Points:
         slopes = np.ascontiguousarray(slopes, dtype=np.float32)
         return Assignment(*_assign(self.columns, slopes, offsets.astype(np.float32), soft))
 
+    def thinned(self, most: int) -> Points:
+        part = copy(self)
+        part.columns = np.ascontiguousarray(self.columns[:, :: self.n // most + 1])
+        part.n = part.columns.shape[1]
+        return part
+
     def spread_seeds(self, k: int, rng: np.random.Generator) -> np.ndarray:
         """Greedy k-means++."""
         return np.asarray(self.columns[:, _spread_seeds(self.columns, rng.random((k, 3)))].T)
@@ -48,8 +55,9 @@ class Points:
 
 def standardised(embedding: np.ndarray) -> np.ndarray:
     centred = embedding - embedding.mean(axis=0, dtype=np.float64)
-    centred /= np.abs(centred).max() or 1
-    return np.asarray(centred / (np.sqrt(np.square(centred).sum() / len(centred)) or 1), dtype=np.float32)
+    centred /= max(centred.max(), -centred.min()) or 1
+    centred /= np.sqrt(np.einsum("ij,ij->", centred, centred) / len(centred)) or 1
+    return np.asarray(centred, dtype=np.float32)
 
 
 @vector_kernel

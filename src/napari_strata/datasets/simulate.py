@@ -38,7 +38,7 @@ def simulate_section(*, n_spots: int = 3000, n_genes: int = 600, depth: float = 
     rng = np.random.default_rng([seed, 1])
     tissue = Tissue(n_spots)
     mixtures = rng.multinomial(CELLS_PER_SPOT, COMPOSITION[tissue.domains]) / CELLS_PER_SPOT
-    profiles = _profiles(n_genes, seed) * rng.lognormal(0, 0.3, n_genes)  # each platform favours other genes
+    profiles = type_profiles(n_genes, seed) * rng.lognormal(0, 0.3, n_genes)  # each platform favours other genes
     section = _counts(mixtures, profiles, depth, "spot", rng)
     section.obs["domain"] = pd.Categorical.from_codes(tissue.domains, DOMAINS)
     section.obs[list(slots.GRID)] = tissue.grid
@@ -55,12 +55,12 @@ def simulate_reference(*, n_cells: int = 2000, n_genes: int = 600, depth: float 
     """Simulated cells of the types in the section with the same ``n_genes`` and ``seed``, in ``obs["cell_type"]``."""
     rng = np.random.default_rng([seed, 2])
     types = rng.choice(len(CELL_TYPES), n_cells, p=COMPOSITION.mean(axis=0))
-    cells = _counts(np.eye(len(CELL_TYPES))[types], _profiles(n_genes, seed), depth, "cell", rng)
+    cells = _counts(np.eye(len(CELL_TYPES))[types], type_profiles(n_genes, seed), depth, "cell", rng)
     cells.obs["cell_type"] = pd.Categorical.from_codes(types, CELL_TYPES)
     return cells
 
 
-def _profiles(n_genes: int, seed: int) -> np.ndarray:
+def type_profiles(n_genes: int, seed: int) -> np.ndarray:
     """Each cell type's mean expression: a common background, with a few genes raised."""
     rng = np.random.default_rng([seed, 0])
     markers = rng.permutation(n_genes) % (3 * len(CELL_TYPES)) == np.arange(len(CELL_TYPES))[:, None]

@@ -11,6 +11,7 @@ import pandas as pd
 
 from napari_strata import slots
 from napari_strata.clustering.consensus import consensus, support
+from napari_strata.clustering.discriminant import extended
 from napari_strata.domains.candidates import Candidates
 from napari_strata.domains.members import Clusterer, cluster_candidates
 from napari_strata.domains.naming import numbered
@@ -18,8 +19,8 @@ from napari_strata.domains.number import candidate_counts, stability_curve, sugg
 from napari_strata.embeddings.sample import DEFAULT_SAMPLERS
 from napari_strata.embeddings.sections import without_section_effects
 from napari_strata.errors import StrataError, require_at_least, require_choice
-from napari_strata.parallel import serial_blas
-from napari_strata.progress import report
+from napari_strata.parallel import parallel_map, serial_blas
+from napari_strata.progress import report, track
 from napari_strata.qc.edits import apply_edits
 from napari_strata.ranking.mp_mim import MpMim
 from napari_strata.render.colouring import column_colouring
@@ -81,14 +82,22 @@ def find_domains(
     # Votes for one domain fewer and one more settle near-ties; the mixture passes through them anyway.
     slack = int(clusterer == "mixture")
     counts = candidate_counts(len(layout)) if n_domains is None else _around(int(n_domains), slack)
-    embeddings = (slots.embedding(section, key, layout.rows) for key in best)
-    candidates = [values if sampled else without_section_effects(values, layout) for values in embeddings]
-    members = cluster_candidates(candidates, basis, counts, clusterer, seed)
+
+    def embedding(key: str, spots: Layout) -> np.ndarray:
+        values = slots.embedding(section, key, spots.rows)
+        return values if sampled else without_section_effects(values, spots)
+
+    members = cluster_candidates([embedding(key, layout.sample) for key in best], basis, counts, clusterer, seed)
     report("Taking the consensus")
     curve = stability_curve(members) if n_domains is None else None
     k = int(n_domains or suggest(curve))
     labels = consensus([labels for near in _around(k, slack) for labels in members.get(near, [])], k, seed)
     shares = support(members[k], labels)
+    places = np.bincount(labels, basis.leading) / np.bincount(labels)
+    if layout.sample is not layout:
+        votes = parallel_map(lambda key: extended(embedding(key, layout), layout.sampled, labels), best)
+        shares = np.asarray(sum(track(votes, "Labelling every spot", len(best)))) / len(best)
+        labels = shares.argmax(axis=1)
     if refine:
         labels = ((layout.graph @ np.eye(shares.shape[1], dtype=np.float32)[labels]) + 1.5 * shares).argmax(axis=1)
     confidence = shares[np.arange(len(labels)), labels]
@@ -99,7 +108,7 @@ def find_domains(
         if f"{key_added}_colors" not in section.uns or earlier is None
         else column_colouring(section, key_added).key or {}
     )
-    codes, names = numbered(labels, basis.leading[:, 0], earlier)
+    codes, names = numbered(labels, places, earlier)
     section.obs[key_added] = pd.Categorical.from_codes(layout.spread(codes, -1), names)
     section.obs[slots.confidence_key(key_added)] = layout.spread(confidence)
     section.uns[f"{key_added}_colors"] = [

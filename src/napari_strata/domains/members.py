@@ -27,7 +27,7 @@ def cluster_candidates(
     def cluster(member: int) -> dict[int, np.ndarray]:
         embedding, start = embeddings[member % len(embeddings)], seed * 1000 + member
         if clusterer == "mixture":
-            return mixture(embedding, basis.layout.edges, basis.time, counts, start)
+            return mixture(embedding, basis.layout.sample.edges, basis.time, counts, start)
         if clusterer == "kmeans":
             return {k: kmeans(embedding, k, seed=start, starts=2, tolerance=1e-4) for k in counts}
         return {k: leiden(embedding, k, start) for k in counts}

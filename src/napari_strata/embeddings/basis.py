@@ -34,20 +34,21 @@ class Basis:
 
     def __init__(self, layout: Layout, views: dict[str, np.ndarray], *, time: float, unbiased: np.ndarray) -> None:
         self.layout, self.views, self.time, self._unbiased = layout, views, time, unbiased
-        self.spatial_views = {
-            name: spatial_components(components, layout, time)[:, :15] for name, components in views.items()
-        }
+        self.spatial_views = {name: spatial_components(components, layout, time) for name, components in views.items()}
 
     @classmethod
     def from_counts(cls, section: AnnData, layout: Layout) -> Self:
-        expression, kinds = expression_of(section).of_rows(layout.rows), get_args(Genes)
+        expression, kinds = expression_of(section), get_args(Genes)
         made = parallel_map(
             lambda genes: without_section_effects(gene_components(expression, layout, genes), layout), kinds
         )
         plain = dict(zip(kinds, track(made, "Preparing the counts", len(kinds)), strict=True))
-        views = {genes: _leaning_on_neighbours(values, expression.depth, layout) for genes, values in plain.items()}
+        views = {
+            genes: _leaning_on_neighbours(values, expression.depth[layout.rows], layout)
+            for genes, values in plain.items()
+        }
         time = smoothing_time(layout, spatial_components(views["spatial"], layout)[:, :10])
-        return cls(layout, views, time=time, unbiased=plain["variable"])
+        return cls(layout, views, time=time, unbiased=plain["variable"][layout.sampled])
 
     @classmethod
     def from_candidates(cls, embeddings: Iterable[np.ndarray], merits: np.ndarray, layout: Layout) -> Self:
@@ -62,20 +63,24 @@ class Basis:
             for name, weights in {"all": trust, "best": trust * standing**1.5}.items()
         }
         # Their own smoothing hides how noisy they are, so the size of the section sets the scale.
-        return cls(layout, views, time=min(len(layout) / SPOTS_PER_TIME, 5), unbiased=views["all"])
+        return cls(layout, views, time=min(len(layout) / SPOTS_PER_TIME, 5), unbiased=views["all"][layout.sampled])
 
     @property
     def leading(self) -> np.ndarray:
-        """The components that neighbours share most."""
-        return next(iter(self.spatial_views.values()))
+        """The component that neighbours share most, at the sampled spots."""
+        return next(iter(self.spatial_views.values()))[self.layout.sampled, 0]
 
     @cached_property
     def reductions(self) -> dict[str, np.ndarray]:
         """Each view in few dimensions: principal components, spatial ones, and those weighted by Moran's I."""
         found = {}
         for genes, components in self.views.items():
-            local = spatial_components(components, self.layout)[:, :15]
-            moran = np.nan_to_num(morans_i(self.layout.graph, local)).clip(0.01).astype(np.float32)
+            local = spatial_components(components, self.layout)
+            moran = (
+                np.nan_to_num(morans_i(self.layout.sample.graph, local[self.layout.sampled]))
+                .clip(0.01)
+                .astype(np.float32)
+            )
             found[f"{genes}_pc20"] = np.ascontiguousarray(components[:, :20])
             found[f"{genes}_sc15"] = np.ascontiguousarray(self.spatial_views[genes])
             found[f"{genes}_moran15"] = local * moran
@@ -89,16 +94,18 @@ class Basis:
         """
         from scipy.stats import rankdata
 
-        moran = morans_i(self.layout.graph, rankdata(self._unbiased[:, :20], axis=0))
-        return bool((moran_z(self.layout.graph, moran, kurtosis=1.8) > STRUCTURE_Z).any())
+        moran = morans_i(self.layout.sample.graph, rankdata(self._unbiased[:, :20], axis=0))
+        return bool((moran_z(self.layout.sample.graph, moran, kurtosis=1.8) > STRUCTURE_Z).any())
 
 
 def _leaning_on_neighbours(components: np.ndarray, depth: np.ndarray, layout: Layout) -> np.ndarray:
     """Nearly empty spots take their neighbours' values, instead of forming a domain of their own."""
     trust = np.minimum(depth / (SHALLOW * np.median(depth[depth > 0])), 1).astype(np.float32)[:, None] ** 2
-    around = (layout.average @ (trust * components)) / np.maximum(layout.average @ trust, 1e-6)
-    filled = trust * components + (1 - trust) * around
-    return np.asarray(filled - filled.mean(axis=0))
+    shallow, filled = np.flatnonzero(trust[:, 0] < 1), trust * components
+    average = layout.average[shallow]
+    filled[shallow] += (1 - trust[shallow]) * (average @ filled) / np.maximum(average @ trust, 1e-6)
+    filled -= filled.mean(axis=0, dtype=np.float64)
+    return np.asarray(filled)
 
 
 def _corroboration(pool: np.ndarray, widths: list[int], layout: Layout) -> np.ndarray:

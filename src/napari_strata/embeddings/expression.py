@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -18,6 +19,7 @@ Transform = Literal["log", "sqrt"]
 
 PROBED_ROWS = 500
 LARGEST_LOG = 30
+ROWS_PER_BLOCK = 20_000
 
 
 @dataclass(frozen=True)
@@ -27,19 +29,22 @@ class Expression:
     source: str
     are_counts: bool  # otherwise the values are already transformed, and are used as they are
 
-    @property
+    @cached_property
     def depth(self) -> np.ndarray:
         return np.asarray(self.values.sum(axis=1)) if self.are_counts else np.ones(self.values.shape[0], np.float32)
 
-    def of_rows(self, rows: np.ndarray) -> Expression:
+    def of_rows(self, rows: np.ndarray | slice) -> Expression:
         return Expression(self.values[rows], self.var, self.source, self.are_counts)
 
-    def normalised(self, transform: Transform = "log") -> sparse.csr_array:
-        """Counts scaled to the median depth, then ``log1p`` or the square root."""
+    @cached_property
+    def usual_depth(self) -> float:
+        return float(np.median(self.depth[self.depth > 0]))
+
+    def normalised(self, transform: Transform = "log", depth: float | None = None) -> sparse.csr_array:
+        """Counts scaled to this depth or to their median one, then ``log1p`` or the square root."""
         if not self.are_counts:
             return self.values
-        depth = self.depth
-        scaled = scale_rows(self.values, np.median(depth[depth > 0]) / np.maximum(depth, 1e-9))
+        scaled = scale_rows(self.values, (depth or self.usual_depth) / np.maximum(self.depth, 1e-9))
         (np.log1p if transform == "log" else np.sqrt)(scaled.data, out=scaled.data)
         return scaled
 

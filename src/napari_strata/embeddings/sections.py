@@ -26,9 +26,9 @@ def without_section_effects(values: np.ndarray, layout: Layout) -> np.ndarray:
     values = (values - (sums / np.maximum(sizes, 1)[:, None])[section]).astype(np.float32)
     for round_ in range(ROUNDS):
         cluster = kmeans(diffuse(layout.average, values, 1.4), CLUSTERS, seed=round_, starts=1, tolerance=1e-3)
-        sums, sizes = cluster_sums(values, cluster * n + section)
-        sums = np.pad(sums, [(0, CLUSTERS * n - len(sums)), (0, 0)]).reshape(CLUSTERS, n, -1)
-        sizes = np.pad(sizes, (0, CLUSTERS * n - len(sizes))).reshape(CLUSTERS, n, 1)
+        sums, sizes = (
+            part.reshape(CLUSTERS, n, -1) for part in cluster_sums(values, cluster * n + section, CLUSTERS * n)
+        )
         totals = np.maximum(sizes.sum(axis=1, keepdims=True), 1)
         apart = sums - sizes * sums.sum(axis=1, keepdims=True) / totals
         shift = apart.sum(axis=0) / (sizes.sum(axis=0) + RIDGE)

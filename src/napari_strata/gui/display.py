@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from napari_strata.gui import layers
+from napari_strata.gui.comparison import end_comparison
+from napari_strata.gui.spots import paint
 from napari_strata.gui.state import OpenSection, inert
 from napari_strata.render.colouring import Colouring
 
@@ -22,7 +24,7 @@ FADED = 0.25
 
 def show(viewer: ViewerModel, section: OpenSection, role: str, colouring: Colouring) -> None:
     """Draw the colouring in the layer for this role, and hide the section's other overlays."""
-    layers.end_comparison(viewer, section)
+    end_comparison(viewer, section)
     if section.colouring is None or section.colouring.title != colouring.title:
         section.hidden_labels = set()
     section.role, section.colouring = role, colouring
@@ -40,13 +42,16 @@ def redraw(viewer: ViewerModel, section: OpenSection) -> None:
         (_draw_regions if colouring.key else _draw_picture)(viewer, section, colouring)
         layers.show_only(viewer, section, layers.REGIONS)
         return
-    colours = colouring.colours.copy()
+    opacity = None
     if section.selection is not None and colouring.xy is None:
-        colours[~section.selection, 3] = FADED
-    if section.hidden_labels and colouring.values is not None:
-        colours[colouring.values.astype(str).isin(section.hidden_labels).to_numpy(), 3] = 0
-    layer = layers.overlay(viewer, section, section.role)
-    layers.paint(layer, section, colouring, colours)
+        opacity = np.where(section.selection, 1, FADED)
+    if section.hidden_labels and colouring.key and colouring.values is not None:
+        shown = np.array([*(name not in section.hidden_labels for name in colouring.key), True])
+        opacity = shown[colouring.values.cat.codes] * (1 if opacity is None else opacity)
+    colours = colouring.colours if opacity is None else colouring.colours.copy()
+    if opacity is not None:
+        colours[:, 3] = opacity
+    layer = paint(viewer, section, section.role, colouring, colours)
     layers.show_only(viewer, section, section.role)
     if getattr(viewer.layers.selection.active, "metadata", {}).get(layers.ROLE) not in (layers.DRAWN, section.role):
         viewer.layers.selection.active = layer  # napari describes only the active layer under the mouse

@@ -15,7 +15,12 @@ if TYPE_CHECKING:
 
 
 def inside(polygon: np.ndarray, xy: np.ndarray) -> np.ndarray:
-    return np.asarray(Path(polygon).contains_points(xy)) if len(polygon) > 2 else np.zeros(len(xy), bool)
+    if len(polygon) < 3:
+        return np.zeros(len(xy), bool)
+    (left, top), (right, bottom), (x, y) = polygon.min(axis=0), polygon.max(axis=0), xy.T
+    found = (left <= x) & (x <= right) & (top <= y) & (y <= bottom)
+    found[found] = Path(polygon).contains_points(xy[found])
+    return np.asarray(found)
 
 
 def start_lasso(viewer: ViewerModel, section: OpenSection) -> None:

@@ -129,10 +129,6 @@ class _Running:
 _running = _Running()
 
 
-def message_of(error: BaseException) -> str:
-    return str(error) if isinstance(error, StrataError) else f"{type(error).__name__}: {error}"
-
-
 def wait_for(work: Callable[[], T], text: str) -> T:
     """For napari's readers and samples, which must return layers: the window lives on while the work runs."""
     if QApplication.instance() is None:

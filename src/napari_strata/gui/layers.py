@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
-from napari_strata.gui.state import OpenSection, inert
+from napari_strata import slots
+from napari_strata.gui.state import OpenSection
 from napari_strata.io.histology import Histology
-from napari_strata.render.colouring import Colouring
+from napari_strata.render.pyramid import SpotPyramid
 
 if TYPE_CHECKING:
     from napari.layers import Layer
@@ -18,10 +17,10 @@ if TYPE_CHECKING:
 
 LayerData = tuple[Any, dict[str, Any], str]
 
-SECTION, ROLE, COLOURING = "strata_section", "strata_role", "strata_colouring"
+SECTION, ROLE, COLOURING, PYRAMID = "strata_section", "strata_role", "strata_colouring", "strata_pyramid"
 HISTOLOGY, SPOTS, EMBEDDING, GENE, CELLS = "histology", "spots", "embedding", "gene", "cells"
 PANEL, OUTLINES, REGIONS, DRAWN = "panel", "cell outlines", "regions", "drawn regions"
-GAP = 1.08
+MOST_POINTS = 50_000  # beyond which recolouring napari's points stalls the window
 SWAP = np.eye(3)[[1, 0, 2]]  # between (x, y) and (y, x)
 SPOT_OUTLINE = "#0072b2"
 
@@ -30,9 +29,13 @@ def layer_data(section: OpenSection) -> list[LayerData]:
     """The histology, and the spots as outlines that leave it visible."""
     picture = section.picture
     layers = [_histology_layer(section, histology) for histology in picture.histologies]
+    if are_many(picture.xy):
+        pyramid = SpotPyramid(picture.xy, picture.spot_diameter)
+        pyramid.colours[:-1] = [*bytes.fromhex(SPOT_OUTLINE[1:]), 70 if layers else 255]
+        return [*layers, pyramid_layer(section, SPOTS, pyramid)]
     look = {"face_color": "transparent", "border_color": SPOT_OUTLINE, "border_width": 0.1, "opacity": 0.45}
     spots = identity(section, SPOTS) | {"size": section.picture.spot_diameter}
-    layers.append((_placed(section.picture.xy)[0], spots | (look if layers else {"border_width": 0}), "points"))
+    layers.append((points_of(picture.xy), spots | (look if layers else {"border_width": 0}), "points"))
     return layers
 
 
@@ -54,84 +57,11 @@ def layers_of(viewer: ViewerModel, section: OpenSection) -> dict[str, Layer]:
     return {layer.metadata[ROLE]: layer for layer in viewer.layers if layer.metadata.get(SECTION) is section}
 
 
-def overlay(viewer: ViewerModel, section: OpenSection, role: str) -> Layer:
-    """The section's layer of points for this role; a new one is hidden."""
-    layer = layers_of(viewer, section).get(role)
-    if layer is None:
-        look = {"size": section.picture.spot_diameter, "border_width": 0, "antialiasing": 0.5, "visible": False}
-        layer = viewer.add_points(_placed(section.picture.xy)[0], **identity(section, role), **look)
-        layer.editable = False
-    return layer
-
-
-def discard_if_unused(viewer: ViewerModel, layer: Layer) -> None:
-    if COLOURING not in layer.metadata and layer in viewer.layers:
-        viewer.layers.remove(layer)
-
-
-def compare(viewer: ViewerModel, section: OpenSection, colourings: Sequence[Colouring]) -> None:
-    """Copies of the section side by side in one scene, each with its histology, so that they pan and zoom together."""
-    end_comparison(viewer, section)
-    held = layers_of(viewer, section)
-    section.shown_before = {role for role, layer in held.items() if layer.visible}
-    (low, high), backdrop = section.picture.bounds, section.picture.backdrop(900)
-    n, canvas = len(colourings), np.array(viewer.canvas.size)[::-1]
-    per_row = max(range(n, 0, -1), key=lambda across: (canvas / (high - low) / [across, -(-n // across)]).min())
-    for number, colouring in enumerate(colourings):
-        shift = GAP * (high - low)[::-1] * divmod(number, per_row)
-        if backdrop is not None:
-            role = f"{PANEL} {number + 1} {HISTOLOGY}"
-            viewer.add_image(
-                backdrop.pixels,
-                **identity(section, role),
-                **on_grid(backdrop.corner + shift[::-1], backdrop.pixel_size),
-            )
-        layer = overlay(viewer, section, f"{PANEL} {number + 1}")
-        layer.visible, layer.translate = True, shift
-        paint(layer, section, colouring, colouring.colours)
-    for role, layer in layers_of(viewer, section).items():
-        layer.visible = role.startswith(PANEL)
-    rows = -(-len(colourings) // per_row)
-    look_at(viewer, low, low + (high - low) * (1 + GAP * np.array([per_row - 1, rows - 1])))
-
-
-def end_comparison(viewer: ViewerModel, section: OpenSection) -> None:
-    if section.shown_before is None:
-        return
-    shown, section.shown_before = section.shown_before, None
-    for role, layer in layers_of(viewer, section).items():
-        if role.startswith(PANEL):
-            viewer.layers.remove(layer)
-        else:
-            layer.visible = role in shown
-    look_at(viewer, *section.picture.bounds)
-
-
 def look_at(viewer: ViewerModel, low: np.ndarray, high: np.ndarray) -> None:
     """Fit the camera to a box between two (x, y) corners."""
     camera = viewer.scene.camera
     camera.center = (0, *(low + high)[::-1] / 2)
     camera.zoom = 0.95 * min(np.array(viewer.canvas.size) / (high - low)[::-1])
-
-
-def paint(layer: Layer, section: OpenSection, colouring: Colouring, colours: np.ndarray) -> None:
-    points, placed = _placed(section.picture.xy if colouring.xy is None else colouring.xy)
-    if not np.array_equal(layer.data, points):
-        layer.visible = True  # napari leaves a hidden layer's extent stale
-        layer.data = points
-        layer.selected_data = set()
-        layer.size = section.picture.spot_diameter * (1 if colouring.xy is None else 0.7)
-        layer.border_width = 0
-    if len(points):
-        with layer.events.face_color.blocker():  # napari would send the colours to the canvas twice
-            layer.face_color = colours[placed]
-    if layer.metadata.get(COLOURING) is not colouring:
-        layer.metadata[COLOURING], layer.name = colouring, colouring.title
-        hover = {"spot": section.hover_names} if colouring.xy is None else {}
-        if (values := colouring.values) is not None:
-            hover["value"] = values.array if colouring.key is None else values.cat.rename_categories(inert).array
-        with layer.events.blocker_all():  # they are read only under the mouse; announcing them would redraw
-            layer.features = pd.DataFrame(hover, range(len(placed)))[placed].reset_index(drop=True)
 
 
 def show_only(viewer: ViewerModel, section: OpenSection, shown: str) -> None:
@@ -201,6 +131,15 @@ def identity(section: OpenSection, role: str) -> dict[str, Any]:
     return {"name": f"{section.name} {role}", "metadata": {SECTION: section, ROLE: role}}
 
 
-def _placed(xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    placed = np.isfinite(xy).all(axis=1)
-    return xy[placed, ::-1], placed
+def are_many(xy: np.ndarray) -> bool:
+    return len(xy) > MOST_POINTS and bool(slots.complete(xy).any())
+
+
+def points_of(xy: np.ndarray) -> np.ndarray:
+    return np.asarray(xy[slots.complete(xy), ::-1])
+
+
+def pyramid_layer(section: OpenSection, role: str, pyramid: SpotPyramid) -> LayerData:
+    options = identity(section, role) | on_grid(pyramid.corner, pyramid.pixel_size)
+    options["metadata"][PYRAMID] = pyramid
+    return pyramid.levels, options | {"rgb": True, "multiscale": True, "contrast_limits": (0, 255)}, "image"

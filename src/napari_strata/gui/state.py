@@ -17,12 +17,14 @@ from napari_strata.gui.history import History
 from napari_strata.io.picture import Picture
 from napari_strata.progress import report
 from napari_strata.render.colouring import Colouring
+from napari_strata.render.colours import embedding_colours
 from napari_strata.render.raster import Raster
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
 THUMBNAIL_SIDE = 40
+MOST_GLIMPSED = 40_000
 
 
 def inert(name: object) -> str:
@@ -94,8 +96,13 @@ class OpenSection:
             self._genes = GeneIndex(self.data)
         return self._genes
 
-    def thumbnail(self, colours: np.ndarray) -> np.ndarray:
-        return self._thumbnail_raster.paint(colours)
+    def thumbnail(self, data: AnnData, key: str) -> np.ndarray:
+        return self._thumbnail_raster.paint(embedding_colours(slots.embedding(data, key, self.glimpse)))
+
+    @property
+    def glimpse(self) -> slice:
+        """Enough of the spots for a thumbnail or a small plot."""
+        return slice(None, None, len(self.picture.xy) // MOST_GLIMPSED + 1)
 
     @cached_property
     def raster(self) -> Raster:
@@ -107,7 +114,7 @@ class OpenSection:
 
     @cached_property
     def _thumbnail_raster(self) -> Raster:
-        return Raster(self.picture.xy, THUMBNAIL_SIDE)
+        return Raster(self.picture.xy[self.glimpse], THUMBNAIL_SIDE)
 
 
 class Draft:

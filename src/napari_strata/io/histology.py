@@ -51,7 +51,11 @@ def histology_of(name: str, library: Mapping[str, Any], xy: np.ndarray) -> Histo
 
     def merit(image: Histology) -> tuple[bool, float, float]:
         coarse = image.pixels[::8, ::8]
-        return bool((coarse != coarse[0, 0]).any()), round(image.pixel_under(xy)[1].mean(), 1), image.scale
+        return (
+            bool((coarse != coarse[0, 0]).any()),
+            round(image.pixel_under(xy[:: len(xy) // 5000 + 1])[1].mean(), 1),
+            image.scale,
+        )
 
     best = max(images, key=merit, default=None)  # not blank, covers the spots, most detailed
     source = library.get("metadata", {}).get("source_image_path", "")

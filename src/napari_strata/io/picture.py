@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 VISIUM_PITCH = 100.0  # µm
 GAP = 1.1
+MOST_MEASURED = 50_000
 
 
 class Backdrop(NamedTuple):
@@ -42,10 +44,11 @@ class Picture:
     offsets: dict[str, np.ndarray]  # how far each of several sections was moved
     microns: float | None  # in one unit, where that is known
 
-    @property
+    @cached_property
     def bounds(self) -> tuple[np.ndarray, np.ndarray]:
         """Two (x, y) corners around the spots."""
-        return np.nanmin(self.xy, axis=0) - 2 * self.spot_diameter, np.nanmax(self.xy, axis=0) + 2 * self.spot_diameter
+        low, high = np.transpose([(np.nanmin(axis), np.nanmax(axis)) for axis in self.xy.T])
+        return low - 2 * self.spot_diameter, high + 2 * self.spot_diameter
 
     def offset_of(self, histology: Histology) -> np.ndarray:
         return self.offsets.get(histology.library, np.zeros(2))
@@ -107,7 +110,10 @@ def spot_spacing(xy: np.ndarray) -> float:
     """The usual distance from a spot to the next."""
     from scipy.spatial import KDTree
 
-    placed = xy[np.isfinite(xy).all(axis=1)]
+    placed = xy[slots.complete(xy)]
+    if len(placed) > 2 * MOST_MEASURED:  # a strip through the middle will do
+        off_centre = np.abs(placed[:, 0] - np.median(placed[::100, 0]))
+        placed = placed[off_centre <= np.quantile(off_centre[::100], MOST_MEASURED / len(placed))]
     distances = KDTree(placed, balanced_tree=False).query(placed[:: len(placed) // 2000 + 1], k=[2, 3, 4])[0]
     apart = distances[np.isfinite(distances) & (distances > 0)]
     return float(np.quantile(apart, 0.3)) if len(apart) else 1.0
@@ -117,6 +123,6 @@ def _box(xy: np.ndarray, histology: Histology | None) -> tuple[np.ndarray, np.nd
     if histology is not None:
         height, width = np.divide(histology.pixels.shape[:2], histology.scale)
         xy = np.vstack([xy, (histology.placement @ [[0, 0, width, width], [0, height, 0, height], [1, 1, 1, 1]])[:2].T])
-    placed = np.isfinite(xy).all(axis=1)
+    placed = slots.complete(xy)
     xy = xy[placed] if placed.any() else np.zeros((1, 2))
     return xy.min(axis=0), xy.max(axis=0)

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from scipy import sparse
 
+from napari_strata.parallel import over_rows
+
 LARGEST_Z = 6
-ROWS_PER_CHUNK = 8192
+ROWS_PER_CHUNK = 2048
 
 
 def z_scores(values: np.ndarray) -> np.ndarray:
@@ -22,9 +25,9 @@ def unit_rows(values: np.ndarray) -> np.ndarray:
     return np.asarray(values / (np.linalg.norm(values, axis=1, keepdims=True) + 1e-9))
 
 
-def log_normalised(counts: np.ndarray) -> np.ndarray:
+def log_normalised(counts: np.ndarray, usual_depth: float | None = None) -> np.ndarray:
     depth = np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    return np.asarray(np.log1p(counts * (np.median(depth) / depth)))
+    return np.asarray(np.log1p(counts * ((usual_depth or np.median(depth)) / depth)))
 
 
 def centred_within(values: np.ndarray, batch: np.ndarray | None) -> np.ndarray:
@@ -49,13 +52,26 @@ class Platform:
         values = _relative(counts, weights)
         return cls(weights, values.mean(axis=0), values.std(axis=0) + 1e-3)
 
-    def features(self, counts: np.ndarray | sparse.csr_array) -> np.ndarray:
-        features = np.empty(counts.shape, np.float32)
-        for start in range(0, len(features), ROWS_PER_CHUNK):
-            rows = counts[start : start + ROWS_PER_CHUNK]
-            values = _relative(rows if isinstance(rows, np.ndarray) else rows.toarray(), self.weights)
-            features[start : start + ROWS_PER_CHUNK] = ((values - self.mean) / self.spread).clip(-LARGEST_Z, LARGEST_Z)
-        return features
+    def features(
+        self, counts: np.ndarray | sparse.csr_array, then: Callable[[np.ndarray], np.ndarray] = np.asarray
+    ) -> np.ndarray:
+        """``then`` is applied to each block of rows, so that a large section's features never exist at once."""
+
+        def of_block(block: np.ndarray) -> np.ndarray:
+            values = (_relative(block, self.weights) - self.mean) / self.spread
+            return then(values.clip(-LARGEST_Z, LARGEST_Z).astype(np.float32, copy=False))
+
+        return in_blocks(of_block, counts)
+
+
+def in_blocks(function: Callable[[np.ndarray], np.ndarray], counts: np.ndarray | sparse.csr_array) -> np.ndarray:
+    """A function of dense rows, applied to counts that may be sparse."""
+
+    def of_rows(start: int, stop: int) -> np.ndarray:
+        rows = counts[start:stop]
+        return function(rows if isinstance(rows, np.ndarray) else rows.toarray())
+
+    return np.concatenate(over_rows(of_rows, counts.shape[0], ROWS_PER_CHUNK))
 
 
 def _relative(counts: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -80,7 +80,7 @@ def _moments(expression: Expression) -> pd.DataFrame:
     """Of log-normalised values. ``excess`` is a gene's variance times how far its counts exceed Poisson's."""
     sample = expression.of_rows(np.arange(0, expression.values.shape[0], expression.values.shape[0] // 20_000 + 1))
     logs, depth = sample.normalised(), sample.depth
-    linear = scale_rows(sample.values, np.median(depth[depth > 0]) / np.maximum(depth, 1e-9))
+    linear = scale_rows(sample.values, sample.usual_depth / np.maximum(depth, 1e-9))
     mean, linear_mean = logs.mean(axis=0), np.maximum(linear.mean(axis=0), 1e-12)
     variance = np.maximum(logs.power(2).mean(axis=0) - mean**2, 0)
     dispersion = np.maximum(linear.power(2).mean(axis=0) / linear_mean - linear_mean, 0)

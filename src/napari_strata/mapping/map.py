@@ -24,7 +24,7 @@ from napari_strata.mapping.transfer import Transfer
 from napari_strata.nn.networks import Encoder
 from napari_strata.nn.training import Device, Trainer, within_memory
 from napari_strata.parallel import serial_blas
-from napari_strata.pca import principal_components
+from napari_strata.pca import principal_axes, principal_components
 from napari_strata.progress import report
 from napari_strata.spatial.layout import Layout
 from napari_strata.spatial.smoothing import smoothing_time
@@ -72,9 +72,14 @@ def map_cells(
     report("Choosing genes")
     batch = batches_of(cells, batch_key)
     layout = Layout.of(section)
-    reference, measured = counts_of(cells, "The reference"), counts_of(section, "The section").of_rows(layout.rows)
-    genes = choose_genes(reference, measured, n_variable_genes, n_shared_genes, housekeeping)
-    cell_counts, spot_counts = reference.values[:, genes.shared_in_cells], measured.values[:, genes.shared_in_section]
+    reference, measured = counts_of(cells, "The reference"), counts_of(section, "The section")
+    genes = choose_genes(
+        reference, measured.of_rows(layout.sample.rows), n_variable_genes, n_shared_genes, housekeeping
+    )
+    cell_counts, spot_counts = (
+        reference.values[:, genes.shared_in_cells],
+        measured.values[:, genes.shared_in_section][layout.rows],
+    )
     cell_rows, spot_rows = (
         training_rows(cell_counts.sum(axis=1), "cells with counts of the shared genes", trainer.rng),
         training_rows(spot_counts.sum(axis=1), "spots with counts of the shared genes", trainer.rng),
@@ -97,15 +102,19 @@ def map_cells(
     check = _self_check(sample, trained_on, genes.shared_in_cells, trainer)
     encoder, cell_platform, spot_platform = sample.align(trainer, "Step")
     cell_features = centred_within(cell_platform.features(cell_counts), batch)
-    spot_features = spot_platform.features(spot_counts)
-    cell_latent, spot_latent = encoder.on(cell_features), encoder.on(spot_features)
-    time = smoothing_time(layout, principal_components(spot_latent, 10))
-    spatial = chain.spatial_space(encoder, spot_features, spot_latent, layout, time, trainer)
+    report("Embedding the section")
+    fitted, spot_features = spot_platform.features(spot_counts[layout.sampled]), spot_platform.features(sample.spots)
+    axes = principal_axes(fitted, 30)
+    both = spot_platform.features(spot_counts, lambda block: np.hstack([encoder.on(block), block @ axes]))
+    spot_latent, own = map(np.ascontiguousarray, np.hsplit(both, [-axes.shape[1]]))
+    own -= own.mean(axis=0, dtype=np.float64)
+    cell_latent = encoder.on(cell_features)
+    time = smoothing_time(layout.sample, principal_components(spot_latent[layout.sampled], 10))
+    spatial = chain.spatial_space(encoder, fitted, spot_latent[layout.sampled], layout.sample, time, trainer)
     regions = Regions.learn(spatial, spot_latent, layout, time, trainer)
 
     report("Placing the cells")
-    own = principal_components(spot_features, 30)
-    cell_features, spot_features = cell_features[cell_rows], spot_features[spot_rows]
+    cell_features = cell_features[cell_rows]
     cell_presence = trust.Presence.of(cell_latent[cell_rows], cell_features, spot_features, trust.ABSENT_CELL, seed)
     spot_presence = trust.Presence.of(own[spot_rows], spot_features, cell_features, trust.ABSENT_SPOT, seed)(own)
     spots = Spots(

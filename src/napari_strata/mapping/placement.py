@@ -6,6 +6,7 @@ which regions a latent vector occurs in. A cell goes where most of its probabili
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Self
@@ -16,17 +17,17 @@ from torch import Tensor
 
 from napari_strata.clustering.agreement import cluster_sums
 from napari_strata.clustering.consensus import one_hot
-from napari_strata.clustering.discriminant import discriminant
+from napari_strata.clustering.discriminant import discriminant, extended
 from napari_strata.clustering.kmeans import kmeans
 from napari_strata.clustering.mixture import mixture
 from napari_strata.mapping.features import unit_rows
-from napari_strata.mapping.nearest import PAIRS_PER_BLOCK
 from napari_strata.nn.networks import Logits
 from napari_strata.nn.training import Trainer
 from napari_strata.parallel import parallel_map
 from napari_strata.pca import principal_components
 from napari_strata.progress import checkpoint, track
 from napari_strata.spatial.layout import Layout
+from napari_strata.spatial.smoothing import diffuse
 
 REGION_COUNTS = (6, 8, 10, 12, 15)
 WIDTHS = (6, 8, 10, 12, 15, 20)
@@ -35,6 +36,8 @@ STEPS = 200
 LATENT_NOISE = 1.0
 CROWDING = 4.0  # how many times its share of the cells a niche may take
 SHARPNESS = 4.0
+MOST_CHOICES = 2000  # spots that a cell is compared with, in its niche
+MOST_PAIRS, PAIRS_PER_BLOCK = 200_000_000, 8_000_000
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,9 @@ class Regions:
     niches: np.ndarray  # niches × regions: the share of the niche in the region
 
     @classmethod
-    def learn(cls, spatial: np.ndarray, latent: np.ndarray, layout: Layout, time: float, trainer: Trainer) -> Self:
+    def learn(cls, spatial: np.ndarray, every_latent: np.ndarray, whole: Layout, time: float, trainer: Trainer) -> Self:
+        """``spatial`` has a row for each of the sampled spots."""
+        layout, latent = whole.sample, every_latent[whole.sampled]
         counts = sorted({min(k, max(len(layout) // 10, 2)) for k in REGION_COUNTS})
         components = principal_components(spatial, max(WIDTHS))
         paths = parallel_map(
@@ -73,7 +78,13 @@ class Regions:
         niche = kmeans(principal_components(votes, 30), min(NICHES, len(layout) // 10 + 1), seed=trainer.seed, starts=1)
         niche = np.unique(niche, return_inverse=True)[1]
         sums, sizes = cluster_sums(votes, niche)
+        if layout is not whole:
+            niche = extended(diffuse(whole.average, every_latent, time / 2), whole.sampled, niche).argmax(axis=1)
         return cls(network, firsts, niche, sums / sizes[:, None].astype(np.float32))
+
+    @property
+    def _niche_sizes(self) -> np.ndarray:
+        return np.bincount(self.niche_of_spot, minlength=len(self.niches))
 
     def probabilities(self, latent: np.ndarray) -> np.ndarray:
         """Cells × regions, with each division weighing the same and each row summing to one."""
@@ -83,8 +94,9 @@ class Regions:
         return logits
 
     def density(self, latent: np.ndarray, spot_latent: np.ndarray) -> np.ndarray:
-        """The mean over these cells of their probability for each spot."""
-        region_sizes = np.bincount(self.niche_of_spot) @ self.niches + 1e-9
+        """The mean over these cells of their probability for each spot, from a sample of them if there are many."""
+        latent = latent[:: len(latent) * len(spot_latent) // MOST_PAIRS + 1]
+        region_sizes = self._niche_sizes @ self.niches + 1e-9
         by_niche = ((self.probabilities(latent) / region_sizes) @ self.niches.T).astype(np.float32)
         total, spots = np.zeros(len(spot_latent)), unit_rows(spot_latent).T
         for block in _blocks(np.arange(len(latent)), len(spot_latent)):
@@ -97,11 +109,12 @@ class Regions:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each cell's spot, and the probability that it belongs in that spot's region."""
         belonging = self.probabilities(latent) @ self.niches.T
-        niche = _within_capacity(belonging, np.bincount(self.niche_of_spot), rng)
+        niche = _within_capacity(belonging, self._niche_sizes, rng)
         spot = np.empty(len(latent), np.int64)
         for label in np.unique(niche):
-            spots = np.flatnonzero(self.niche_of_spot == label)
-            for block in _blocks(np.flatnonzero(niche == label), len(spots)):
+            inside = np.flatnonzero(self.niche_of_spot == label)
+            for block in _blocks(np.flatnonzero(niche == label), min(len(inside), MOST_CHOICES)):
+                spots = inside if len(inside) <= MOST_CHOICES else rng.choice(inside, MOST_CHOICES, replace=False)
                 likeness = unit_rows(latent[block]) @ unit_rows(spot_latent[spots]).T
                 spot[block] = spots[(SHARPNESS * likeness + rng.gumbel(size=likeness.shape)).argmax(axis=1)]
         return spot, belonging[np.arange(len(latent)), niche]
@@ -109,8 +122,9 @@ class Regions:
 
 def _within_capacity(belonging: np.ndarray, sizes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Each cell's best niche. Near-ties fall by size, and a crowded niche's price rises until cells move on."""
-    merit = belonging + 0.005 * (np.log(sizes) + rng.gumbel(size=belonging.shape)).astype(np.float32)
-    room = np.maximum(CROWDING * len(belonging) * sizes / sizes.sum(), sizes)
+    merit = belonging + 0.005 * (np.log(sizes + 1e-9) + rng.gumbel(size=belonging.shape)).astype(np.float32)
+    merit[:, sizes == 0] = -np.inf
+    room = np.maximum(CROWDING * len(belonging) * sizes / sizes.sum(), sizes) + 1e-9
     price = np.zeros(len(sizes), np.float32)
     for _ in range(100):
         chosen = (merit - price).argmax(axis=1)
@@ -121,6 +135,7 @@ def _within_capacity(belonging: np.ndarray, sizes: np.ndarray, rng: np.random.Ge
     return np.asarray(chosen)
 
 
-def _blocks(rows: np.ndarray, width: int) -> list[np.ndarray]:
-    checkpoint()
-    return np.array_split(rows, len(rows) * width // PAIRS_PER_BLOCK + 1)
+def _blocks(rows: np.ndarray, width: int) -> Iterator[np.ndarray]:
+    for block in np.array_split(rows, len(rows) * width // PAIRS_PER_BLOCK + 1):
+        checkpoint()
+        yield block

@@ -238,7 +238,9 @@ class Mapping:
         spot = np.zeros(0, np.int64)
         if (placed := confidence > 0).any():
             spot, belonging = self._regions.place(latent[placed], self._spots.latent, rng)
-            reach = JITTER * KDTree(xy).query(xy, k=2)[0][spot, 1] * np.sqrt(rng.random(len(spot)))
+            reach = (
+                JITTER * KDTree(xy, balanced_tree=False).query(xy[spot], k=2)[0][:, 1] * np.sqrt(rng.random(len(spot)))
+            )
             angle = rng.uniform(0, 2 * np.pi, len(spot))
             places[placed] = xy[spot] + reach[:, None] * np.column_stack([np.cos(angle), np.sin(angle)])
             confidence[placed] *= np.minimum(belonging, 1)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -9,14 +10,16 @@ from scipy import sparse
 from scipy.special import softmax
 
 from napari_strata.clustering.discriminant import discriminant
-from napari_strata.mapping.features import log_normalised, z_scores
-from napari_strata.mapping.nearest import averaging, nearest
+from napari_strata.mapping.features import LARGEST_Z, in_blocks, log_normalised
+from napari_strata.mapping.nearest import averaging, look_alikes, nearest
+from napari_strata.mapping.unmixing import improve_shares
 from napari_strata.nn.networks import ridge
-from napari_strata.progress import checkpoint
+from napari_strata.progress import report, track
 
 NEAREST_CELLS = 20
 ALIKE_SPOTS = 20
-REGRESSION_CELLS = 20_000
+MOST_FITTED = 20_000
+MOST_PAIRS = 20_000_000_000
 SELF_TRAINING_ROUNDS = 3
 UNMIXING_ROUNDS = 60
 CORRELATED = 0.5
@@ -35,9 +38,13 @@ class Transfer:
         own: np.ndarray,
     ) -> None:
         self._cell_counts, self._spot_counts = cell_counts, spot_counts
-        self._from_cells = averaging(nearest(spot_latent, cell_latent, NEAREST_CELLS)[1], len(cell_latent))
+        report("Finding each spot's nearest cells")
+        step = len(cell_latent) * len(spot_latent) // MOST_PAIRS + 1
+        self._from_cells = averaging(
+            step * nearest(spot_latent, cell_latent[::step], NEAREST_CELLS)[1], len(cell_latent)
+        )
         self.own = own
-        self.alike = nearest(self.own, self.own, ALIKE_SPOTS)[1]
+        self.alike = look_alikes(own, ALIKE_SPOTS)
         self._from_alike = averaging(self.alike, len(self.own))
 
     def impute(self, values: np.ndarray) -> np.ndarray:
@@ -47,12 +54,14 @@ class Transfer:
         genes that correlate with the gene. Each is denoised with the spot's look-alikes in the section.
         """
         from_cells = self._from_cells @ values
-        rows, cells, spots = self._regressors
+        rows, cells, of_spots = self._regressors
         targets = values[rows] - values[rows].mean(axis=0)
-        regressed = spots @ (self._ridge @ (cells.T @ targets / len(rows))).astype(np.float32)
-        correlation = cells.T @ targets / len(rows) / (targets.std(axis=0) + 1e-9)
+        covariance = cells.T @ targets / len(rows)
+        correlation = covariance / (targets.std(axis=0) + 1e-9)
+        slopes = np.hstack([self._ridge @ covariance, np.maximum(correlation, 0) ** 2], dtype=np.float32)
+        regressed, correlated = np.hsplit(in_blocks(lambda block: of_spots(block) @ slopes, self._spot_counts), 2)
         estimate = _standard(self._denoised(from_cells + regressed))
-        estimate = _standard(estimate + CORRELATED * _standard(self._denoised(spots @ np.maximum(correlation, 0) ** 2)))
+        estimate = _standard(estimate + CORRELATED * _standard(self._denoised(correlated)))
         return np.asarray(np.maximum(from_cells.mean(axis=0) + from_cells.std(axis=0) * estimate, 0))
 
     def classify(self, memberships: np.ndarray) -> np.ndarray:
@@ -77,17 +86,15 @@ class Transfer:
         """
         profiles = (self._cell_counts.T @ memberships).T + 0.1
         profiles = (profiles / profiles.sum(axis=1, keepdims=True)).astype(np.float32)
-        counts = self._spot_counts.toarray()
-        depth = counts.sum(axis=1, keepdims=True)
         votes = self._votes(memberships).astype(np.float32)
-        shares = 0.8 * votes + 0.2 / votes.shape[1]
-        for _ in range(UNMIXING_ROUNDS):
-            checkpoint()
-            profiles *= (counts.sum(axis=0) + 0.1) / ((depth * shares).sum(axis=0) @ profiles + 0.1)
+        shares, step = 0.8 * votes + 0.2 / votes.shape[1], len(votes) // MOST_FITTED + 1
+        counts, fitted = self._spot_counts[::step], shares[::step].copy()
+        depth, totals = counts.sum(axis=1), counts.sum(axis=0)
+        for _ in track(range(UNMIXING_ROUNDS), "Unmixing"):
+            profiles *= (totals + 0.1) / (depth @ fitted @ profiles + 0.1)
             profiles /= profiles.sum(axis=1, keepdims=True)
-            shares = shares * ((counts / (shares @ profiles)) @ profiles.T) + votes + 1e-6
-            shares /= shares.sum(axis=1, keepdims=True)
-        return np.asarray(shares)
+            improve_shares(fitted, counts, profiles, votes[::step], rounds=1)
+        return fitted if step == 1 else improve_shares(shares, self._spot_counts, profiles, votes, UNMIXING_ROUNDS)
 
     def _votes(self, memberships: np.ndarray) -> np.ndarray:
         """A common type's cells count for less, since a reference's proportions are not the tissue's."""
@@ -99,19 +106,27 @@ class Transfer:
         return np.asarray(centred + 2 * (self._from_alike @ centred + leading @ ridge(leading, centred, 0.01)))
 
     @cached_property
-    def _regressors(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """A sample of the cells, and its and the spots' shared genes, with and without normalising for depth."""
-        rows = np.arange(0, self._cell_counts.shape[0], self._cell_counts.shape[0] // REGRESSION_CELLS + 1)
-        cells, spots = (
-            np.hstack([z_scores(log_normalised(counts)), z_scores(np.log1p(counts))]) * np.float32(0.5**0.5)
-            for counts in (self._cell_counts[rows].toarray(), self._spot_counts.toarray())
-        )
-        return rows, cells, spots
+    def _regressors(self) -> tuple[np.ndarray, np.ndarray, Callable[[np.ndarray], np.ndarray]]:
+        """A sample of the cells, their regressors, and what makes those of the spots."""
+        rows = np.arange(0, self._cell_counts.shape[0], self._cell_counts.shape[0] // MOST_FITTED + 1)
+        cells, spots = self._cell_counts[rows].toarray(), self._spot_counts[:: len(self.own) // MOST_FITTED + 1]
+        return rows, _regressors_like(cells)(cells), _regressors_like(spots.toarray())
 
     @cached_property
     def _ridge(self) -> np.ndarray:
         cells = self._regressors[1]
         return np.linalg.inv(cells.T @ cells / len(cells) + PENALTY * cells.shape[1] * np.eye(cells.shape[1]))
+
+
+def _regressors_like(sample: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """Counts to their logs, with and without normalising for depth, as z-scores on the sample's scale."""
+    depth = float(np.median(np.maximum(sample.sum(axis=1), 1)))
+
+    def logs(counts: np.ndarray) -> np.ndarray:
+        return np.hstack([log_normalised(counts, depth), np.log1p(counts)])
+
+    mean, spread = (usual := logs(sample)).mean(axis=0), usual.std(axis=0) + 1e-3
+    return lambda counts: ((logs(counts) - mean) / spread).clip(-LARGEST_Z, LARGEST_Z) * np.float32(0.5**0.5)
 
 
 def _standard(values: np.ndarray) -> np.ndarray:

@@ -11,14 +11,14 @@ from numpy.typing import ArrayLike
 
 from napari_strata.errors import StrataError, require_at_least, require_choice
 from napari_strata.kernel import exp2, vector_kernel
-from napari_strata.parallel import over_rows
+from napari_strata.parallel import over_rows, parallel_map
 from napari_strata.passing.graph import embedding_graph
 
 Weighting = Literal["distance", "mean"]
 
 ROWS_PER_CHUNK = 8192
 TILE = 16
-MOST_EXACT = 50_000
+MOST_EXACT, LARGEST_BLOCK = 50_000, 12_000
 
 
 def message_passing(
@@ -43,8 +43,10 @@ def message_passing(
     if layers == 0:
         return values
     passed = np.empty_like(values)
-    for rows in _blocks(values, np.arange(len(values))):
-        passed[rows] = next(after_layers(values[rows], k, [layers], weighting))
+    blocks = _blocks(values, np.arange(len(values)))
+    results = parallel_map(lambda rows: next(after_layers(values[rows], k, [layers], weighting)), blocks)
+    for rows, result in zip(blocks, results, strict=True):
+        passed[rows] = result
     return passed
 
 
@@ -76,9 +78,9 @@ def after_layers(values: np.ndarray, k: int, layers: Collection[int], weighting:
 
 def _blocks(values: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
     """The rows, halved along the widest dimension until the search for neighbours is no longer too slow."""
-    if len(rows) <= MOST_EXACT:
+    if len(values) <= MOST_EXACT or len(rows) <= LARGEST_BLOCK:
         return [rows]
-    along = values[rows, np.argmax([values[rows, axis].std() for axis in range(values.shape[1])])]
+    along = values[rows, values[rows].var(axis=0).argmax()]
     middle = np.median(along)
     lower = max(along < middle, along <= middle, key=lambda side: min(side.mean(), 1 - side.mean()))
     return [*_blocks(values, rows[lower]), *_blocks(values, rows[~lower])] if 0 < lower.sum() < len(rows) else [rows]

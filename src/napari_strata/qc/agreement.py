@@ -63,8 +63,6 @@ def local_morans_i(section: AnnData, values: np.ndarray) -> np.ndarray:
     ``values`` has a number or a row for each spot; the columns of a table count by their variance.
     """
     values = np.asarray(values, dtype=np.float64).reshape(section.n_obs, -1)
-    layout = Layout.of(
-        section, np.where(np.isfinite(values).all(axis=1, keepdims=True), slots.coordinates(section), np.nan)
-    )
+    layout = Layout.of(section, np.where(slots.complete(values)[:, None], slots.coordinates(section), np.nan))
     z = values[layout.rows] - values[layout.rows].mean(axis=0)
     return layout.spread((len(z) - 1) * (z * (layout.average @ z)).sum(axis=1) / (np.square(z).sum() or np.nan))

@@ -73,8 +73,10 @@ def check_section(section: AnnData, key: str | None = None) -> Checks:
     spots["on_tissue"] = is_tissue[under]
     centres = (np.argwhere(is_tissue)[:, ::-1] + 0.5) * backdrop.pixel_size + backdrop.corner
     tissue = is_tissue.astype(np.uint8)
-    placed = picture.xy[np.isfinite(picture.xy).all(axis=1)]
-    tissue[is_tissue] += np.isinf(KDTree(placed).query(centres, distance_upper_bound=1.5 * spacing)[0])
+    placed = picture.xy[slots.complete(picture.xy)]
+    tissue[is_tissue] += np.isinf(
+        KDTree(placed, balanced_tree=False).query(centres, distance_upper_bound=1.5 * spacing)[0]
+    )
     key = key or slots.domain_key(section)
     return Checks(spots, backdrop, tissue, _border_auc(section, key, smooth[under]) if key in section.obs else None)
 
@@ -97,7 +99,7 @@ def _tissue(pixels: np.ndarray) -> np.ndarray:
 def _border_auc(section: AnnData, key: str, colours: np.ndarray) -> float | None:
     from scipy.stats import mannwhitneyu
 
-    layout = Layout.of(section)
+    layout = Layout.of(section).sample
     ends = layout.rows[layout.edges]
     first, second = labels_of(section, key).codes[ends]
     change, known = np.linalg.norm(colours[ends[0]] - colours[ends[1]], axis=1), (first >= 0) & (second >= 0)

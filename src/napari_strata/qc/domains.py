@@ -45,11 +45,13 @@ def domain_table(section: AnnData, key: str | None = None) -> pd.DataFrame:
         {"spots": sizes, "fragments": pieces, "coherence": (own - chance) / np.maximum(1 - chance, 1e-9)}
     )
     if has_expression(section):
-        expression = expression_of(section).of_rows(layout.rows)
+        expression = expression_of(section)
         table["markers"] = pd.Series(map(", ".join, top_markers(section, layout.spread(codes, -1), MARKERS)))
         if expression.are_counts:
-            table["counts"] = pd.Series(expression.depth).groupby(codes).median()
-            table["follows_depth"] = _follows_depth(expression, layout, codes, table["counts"].to_numpy())
+            table["counts"] = pd.Series(expression.depth[layout.rows]).groupby(codes).median()
+            table["follows_depth"] = _follows_depth(
+                expression, layout.sample, codes[layout.sampled], table["counts"].to_numpy()
+            )
     return table.set_axis(labels.categories.rename("domain"))
 
 
@@ -90,19 +92,21 @@ def _pieces(layout: Layout, labels: np.ndarray) -> np.ndarray:
 
 
 def _follows_depth(expression: Expression, layout: Layout, codes: np.ndarray, medians: np.ndarray) -> np.ndarray:
+    sample, own_rows = expression.of_rows(layout.rows), layout.renumbered()
+
     def distances(counts: Expression) -> np.ndarray:
-        components = gene_components(counts, layout, "variable")[:, :20]
-        sums, sizes = (part[1:] for part in cluster_sums(components, codes + 1))
+        components = gene_components(counts, own_rows, "variable")[:, :20]
+        sums, sizes = (part[1:] for part in cluster_sums(components, codes + 1, len(medians) + 1))
         means = sums / np.maximum(sizes, 1)[:, None]
         return np.asarray(np.square(means[:, None] - means).sum(axis=2) / components.var(axis=0).sum())
 
-    flags, before = np.zeros(len(medians), bool), distances(expression)
+    flags, before = np.zeros(len(medians), bool), distances(sample)
     np.fill_diagonal(before, np.inf)
     for domain, other in enumerate(before.argmin(axis=1)):
         low, high = sorted(medians[[domain, other]])
         if high > DEPTH_RATIO * low > 0:
-            thinned = expression.values.copy()
-            kept = np.repeat(np.minimum(low / np.maximum(expression.depth, 1), 1), np.diff(thinned.indptr))
+            thinned = sample.values.copy()
+            kept = np.repeat(np.minimum(low / np.maximum(sample.depth, 1), 1), np.diff(thinned.indptr))
             thinned.data = np.random.default_rng(0).binomial(thinned.data.astype(np.int64), kept).astype(np.float32)
             after = distances(Expression(thinned, expression.var, expression.source, are_counts=True))
             flags[domain] = after[domain, other] < LEFT_AFTER_THINNING * before[domain, other]

@@ -51,9 +51,7 @@ def split_domain(section: AnnData, domain: str, *, parts: int = 2, seed: int = 0
     if ranking is None or not 2 <= parts <= 26:
         raise StrataError("A split needs a ranked embedding and 2 to 26 parts; find the domains first.")
     values = slots.embedding(section, ranking.index[0])
-    rows = np.flatnonzero(
-        (slots.column(section.obs, slots.domain_key(section)) == domain) & np.isfinite(values).all(axis=1)
-    )
+    rows = np.flatnonzero((slots.column(section.obs, slots.domain_key(section)) == domain) & slots.complete(values))
     if len(rows) < parts:
         raise StrataError(f"The domain {domain!r} has {len(rows)} spots, too few to split; choose another.")
     labels = kmeans(values[rows], parts, seed=seed)

@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from napari_strata.clustering.agreement import cluster_sums
-from napari_strata.embeddings.expression import expression_of
+from napari_strata.embeddings.expression import ROWS_PER_BLOCK, Expression, expression_of
 from napari_strata.errors import StrataError
+from napari_strata.parallel import over_rows
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -29,7 +30,7 @@ def differential_genes(section: AnnData, first: ArrayLike, second: ArrayLike) ->
     if min((groups == 0).sum(), (groups == 1).sum()) < 2:
         raise StrataError("Each side needs at least two spots that are not on the other; choose other groups.")
     expression = expression_of(section)
-    sums, squares, sizes = (part[:2] for part in _sums(expression.normalised(), groups))
+    sums, squares, sizes = (part[:2] for part in _sums(expression, groups))
     means, variances = _moments(sums, squares, sizes)
     t, p = ttest_ind_from_stats(means[0], variances[0] ** 0.5, sizes[0], means[1], variances[1] ** 0.5, sizes[1], False)
     table = pd.DataFrame({"t": t, "log2_fold": np.log2(np.divide(*(np.expm1(means.clip(0)) + 1e-3))), "p_value": p})
@@ -40,16 +41,23 @@ def differential_genes(section: AnnData, first: ArrayLike, second: ArrayLike) ->
 def top_markers(section: AnnData, codes: np.ndarray, n: int) -> list[list[str]]:
     """For each label, the genes with the highest t against all other labelled spots."""
     expression = expression_of(section)
-    inside = [part[1:] for part in _sums(expression.normalised(), codes + 1)]
+    inside = [part[1:] for part in _sums(expression, codes + 1)]
     outside = [part.sum(axis=0) - part for part in inside]
     (ours, our_variance), (theirs, their_variance) = _moments(*inside), _moments(*outside)
     t = (ours - theirs) / np.sqrt(our_variance / np.maximum(inside[2], 1) + their_variance / np.maximum(outside[2], 1))
     return [[str(expression.var.index[gene]) for gene in np.argsort(-row)[:n] if row[gene] > 0] for row in t]
 
 
-def _sums(values: sparse.csr_array, groups: np.ndarray) -> list[np.ndarray]:
-    sums, sizes = cluster_sums(values.astype(np.float64), groups)
-    return [sums, cluster_sums(values.astype(np.float64).power(2), groups)[0], sizes[:, None]]
+def _sums(expression: Expression, groups: np.ndarray) -> list[np.ndarray]:
+    """For each group: the sums of its log-normalised values and of their squares, and its size."""
+    sizes, depth = np.bincount(groups), expression.usual_depth
+
+    def of_block(start: int, stop: int) -> np.ndarray:
+        values = expression.of_rows(slice(start, stop)).normalised(depth=depth)
+        values = sparse.csr_array((values.data.astype(np.float64), values.indices, values.indptr), values.shape)
+        return np.array([cluster_sums(each, groups[start:stop], len(sizes))[0] for each in (values, values.power(2))])
+
+    return [*np.sum(over_rows(of_block, len(groups), ROWS_PER_BLOCK), axis=0), sizes[:, None]]
 
 
 def _moments(sums: np.ndarray, squares: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 import shapely
-from scipy.spatial import KDTree
 
 from napari_strata import slots
 from napari_strata.errors import StrataError, choose
 from napari_strata.io.files import PathLike, existing, reading, writing
 from napari_strata.io.tables import read_text, write_table
 from napari_strata.qc.agreement import labels_of
+from napari_strata.render.areas import areas
 from napari_strata.render.colouring import column_colouring
 
 if TYPE_CHECKING:
@@ -50,37 +50,21 @@ def add_geojson(section: AnnData, path: PathLike, *, key_added: str | None = Non
 
 
 def write_geojson(section: AnnData, path: PathLike, key: str | None = None, *, library: str | None = None) -> None:
-    """An annotation for each domain. Each spot brings the area nearer to it than to any other, up to a short reach."""
+    """An annotation for each domain, which covers its spots and the gaps between them."""
     key = key or slots.domain_key(section)
     labels, xy, colours = (
         labels_of(section, key),
         _in_pixels(section, library),
         column_colouring(section, key).key or {},
     )
-    placed = np.flatnonzero(np.isfinite(xy).all(axis=1))
-    places, first = np.unique(xy[placed], axis=0, return_index=True)
-    reach = np.median(KDTree(places).query(places, k=min(5, len(places)))[0][:, -1])
-    places += np.random.default_rng(0).normal(0, reach * 1e-4, places.shape)  # GEOS fails on an exact lattice
-    frame = shapely.box(*places.min(axis=0) - 2 * reach, *places.max(axis=0) + 2 * reach)
-    cells = shapely.get_parts(shapely.voronoi_polygons(shapely.multipoints(places), extend_to=frame, ordered=True))
-    cells = shapely.intersection(cells, shapely.buffer(shapely.points(places), reach, quad_segs=3))
+    placed = slots.complete(xy)
     features = []
-    for code in np.setdiff1d(labels.codes[placed], [-1]):
-        name, area = (
-            labels.categories[code],
-            shapely.union_all(cells[labels.codes[placed[first]] == code], grid_size=reach * 1e-6),
-        )
+    for code, area in areas(xy[placed], labels.codes[placed]).items():
+        name = labels.categories[code]
         kind = {"name": name, "color": list(bytes.fromhex(colours.get(name, "#999999")[1:7]))}
-        geometry = shapely.geometry.mapping(
-            shapely.MultiPolygon([part for part in shapely.get_parts(area) if part.area])
-        )
-        features.append(
-            {
-                "type": "Feature",
-                "geometry": geometry,
-                "properties": {"objectType": "annotation", "classification": kind},
-            }
-        )
+        geometry = shapely.MultiPolygon([part for part in shapely.get_parts(area) if part.area])
+        properties = {"objectType": "annotation", "classification": kind}
+        features.append({"type": "Feature", "geometry": shapely.geometry.mapping(geometry), "properties": properties})
     with writing(path) as partial:
         partial.write_text(json.dumps({"type": "FeatureCollection", "features": features}))
 

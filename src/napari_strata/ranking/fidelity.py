@@ -25,14 +25,16 @@ SCALES = (0.5, 1.0, 1.5)
 
 class Fidelity:
     def __init__(self, basis: Basis, seed: int) -> None:
-        layout = basis.layout
+        layout = basis.layout.sample
         self._seed = seed
         self._counts = sorted({min(k, max(len(layout) // 3, 2)) for k in CLUSTER_COUNTS})
         variants = list(product(basis.views.values(), WIDTHS, SCALES))
 
         def divide(number: int) -> dict[int, np.ndarray]:
             components, width, scale = variants[number]
-            smooth = diffuse(layout.average, np.ascontiguousarray(components[:, :width]), scale * basis.time)
+            smooth = diffuse(
+                layout.average, np.ascontiguousarray(components[basis.layout.sampled, :width]), scale * basis.time
+            )
             return mixture(smooth, layout.edges, basis.time, self._counts, [seed, number])
 
         made = parallel_map(divide, range(len(variants)))

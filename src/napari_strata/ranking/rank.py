@@ -124,7 +124,7 @@ def keep_message_passed(section: AnnData, key: str, *, key_added: str | None = N
 def message_passed(section: AnnData, key: str) -> np.ndarray:
     """The embedding after message passing with the last ranking's settings; NaN where it is NaN."""
     values = slots.embedding(section, key).copy()
-    if (known := np.isfinite(values).all(axis=1)).any():
+    if (known := slots.complete(values)).any():
         values[known] = _last_settings(section).passed(values[known])
     return values
 

@@ -6,6 +6,8 @@ import colorsys
 
 import numpy as np
 
+from napari_strata import slots
+
 MISSING = (0.6, 0.6, 0.6, 1.0)
 # Okabe and Ito's colour-blind-safe colours, then Paul Tol's; those nearest to H&E's pink come last.
 PALETTE = (
@@ -39,7 +41,7 @@ def number_colours(values: np.ndarray, low: float, high: float) -> np.ndarray:
 
 def embedding_colours(embedding: np.ndarray) -> np.ndarray:
     """An embedding as red, green and blue. More than three dimensions give their principal components."""
-    known = np.isfinite(embedding).all(axis=1)
+    known = slots.complete(embedding)
     colours = np.tile(np.array(MISSING, np.float32), (len(embedding), 1))
     if not known.any() or not embedding.shape[1]:
         return colours

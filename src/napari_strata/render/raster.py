@@ -10,6 +10,7 @@ from scipy.spatial import KDTree
 
 from napari_strata import slots
 from napari_strata.io.picture import Backdrop, picture_of
+from napari_strata.parallel import thread_count
 from napari_strata.render.colours import embedding_colours
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ class Raster:
 
     def __init__(self, xy: np.ndarray, side: int | None = None) -> None:
         side = side or int(np.clip(2 * len(xy) ** 0.5, *USUAL_SIDES))
-        placed = np.flatnonzero(np.isfinite(xy).all(axis=1))
+        placed = np.flatnonzero(slots.complete(xy))
         tree = KDTree(xy[placed], balanced_tree=False)
         # Far enough to close the gaps between scattered cells, and on a lattice not much more than half a step.
         apart = tree.query(xy[placed[:: len(placed) // 2000 + 1]], k=min(5, len(placed)))[0][:, -1]
@@ -34,7 +35,7 @@ class Raster:
         width, height = np.ceil((high - low) / self.pixel_size - 1e-6).astype(int)
         centres = np.stack(np.meshgrid(np.arange(width), np.arange(height)), axis=-1) + 0.5
         nearest = tree.query(
-            low + centres * self.pixel_size, distance_upper_bound=max(spacing, self.pixel_size), workers=-1
+            low + centres * self.pixel_size, distance_upper_bound=max(spacing, self.pixel_size), workers=thread_count()
         )[1]
         self.spot_of_pixel = np.append(placed, -1)[nearest]
 

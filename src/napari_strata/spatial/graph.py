@@ -7,6 +7,7 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from napari_strata.errors import StrataError, require_at_least
+from napari_strata.parallel import thread_count
 
 SCATTERED_NEIGHBOURS = 6
 # On a lattice, the next ring lies √3 (hexagonal) or √2 (square) times as far as the six or four neighbours.
@@ -25,14 +26,16 @@ def spatial_graph(xy: np.ndarray, *, radius: float | None = None, n_neighbors: i
         raise StrataError("Both radius and n_neighbors were given; choose one.")
     if len(xy) < 2:
         return sparse.csr_array((len(xy), len(xy)), dtype=np.float32)
-    tree = KDTree(xy)
+    tree = KDTree(xy, balanced_tree=False)
     if n_neighbors is not None:
         require_at_least("n_neighbors", n_neighbors, 1)
         pairs = _nearest_pairs(tree, n_neighbors)
     else:
         radius = lattice_radius(tree) if radius is None else radius
         pairs = _nearest_pairs(tree, SCATTERED_NEIGHBOURS) if radius is None else _pairs_within(tree, radius)
-    graph = sparse.csr_array((np.ones(len(pairs), np.float32), tuple(pairs.T)), shape=(len(xy), len(xy)))
+    graph = sparse.csr_array(
+        (np.ones(len(pairs), np.float32), tuple(pairs.T.astype(np.int32))), shape=(len(xy), len(xy))
+    )
     return graph if n_neighbors is not None else graph.maximum(graph.T)
 
 
@@ -61,7 +64,7 @@ def lattice_radius(tree: KDTree) -> float | None:
 
 def _nearest_pairs(tree: KDTree, k: int) -> np.ndarray:
     k = min(k, tree.n - 1)
-    found = tree.query(tree.data, k=k + 1)[1]
+    found = tree.query(tree.data, k=k + 1, workers=thread_count())[1]
     is_other = found != np.arange(tree.n)[:, None]
     is_other[is_other.all(axis=1), -1] = False  # among many spots at one place, the spot itself may not be found
     return np.column_stack([np.repeat(np.arange(tree.n), k), found[is_other]])

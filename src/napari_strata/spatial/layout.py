@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from anndata import AnnData
 
 
-MOST_FITTED = 40_000
+MOST_FITTED, SAMPLED = 40_000, 20_000
 PATCH_SIDE = 12  # in steps between neighbours
 _EVEN_SPREAD = (0.7548776662, 0.5698402910)  # the plastic number's inverse powers, whose multiples never line up
 
@@ -38,7 +38,7 @@ class Layout:
         n_neighbors: int | None = None,
     ) -> None:
         """No edge joins spots with different numbers in ``sections``."""
-        placed = np.flatnonzero(np.isfinite(xy).all(axis=1))
+        placed = np.flatnonzero(slots.complete(xy))
         part = np.zeros(len(placed), np.int64) if sections is None else sections[placed].astype(np.int64)
         order = np.lexsort((*xy[placed].T, part))
         self.rows, self._n_obs = placed[order], len(xy)
@@ -86,17 +86,27 @@ class Layout:
     @cached_property
     def sampled(self) -> np.ndarray | slice:
         """Where in this layout the spots lie that models are fitted on: all, or in a large section even patches."""
-        return slice(None) if len(self) <= MOST_FITTED else np.flatnonzero(self.in_patches(MOST_FITTED / len(self)))
+        return (
+            slice(None)
+            if len(self) <= MOST_FITTED
+            else np.flatnonzero(self.in_patches(SAMPLED / len(self), PATCH_SIDE))
+        )
 
     @property
     def sample(self) -> Layout:
         """The layout of the `sampled` spots."""
         return self if isinstance(self.sampled, slice) else self._sample
 
-    def in_patches(self, share: float, side: float = PATCH_SIDE, among: np.ndarray | slice = slice(None)) -> np.ndarray:
+    def in_patches(self, share: float, side: float, among: np.ndarray | slice = slice(None)) -> np.ndarray:
         """A mask of square patches, spread evenly, that hold about this share of the spots, or of some of them."""
         turns = (self.xy - self.xy.min(axis=0)) // (side * self.spacing) @ _EVEN_SPREAD % 1
         return np.asarray(turns <= np.quantile(turns[among], share))
+
+    def renumbered(self) -> Layout:
+        """For tables that are in this layout's order already."""
+        same = copy(self)
+        same.rows = np.arange(len(self))
+        return same
 
     @cached_property
     def _sample(self) -> Layout:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
+from napari_strata.kernel import vector_kernel
 from napari_strata.progress import checkpoint
 from napari_strata.spatial.graph import row_standardised
 from napari_strata.spatial.layout import Layout
@@ -17,21 +18,24 @@ BORDER_SHARPNESS = 1.5
 def diffuse(average: sparse.csr_array, values: np.ndarray, time: float) -> np.ndarray:
     """Spread values over neighbours. A time of 1 is about one round of averaging."""
     steps = int(np.ceil(time / LONGEST_STEP))
+    if not steps:
+        return values
+    step = np.float32(time / steps) * average + np.float32(1 - time / steps) * sparse.eye_array(
+        len(values), dtype=np.float32
+    )
     for _ in range(steps):
         checkpoint()
-        values = values + np.float32(time / steps) * (average @ values - values)
+        values = step @ values
     return values
 
 
 def diffuse_within_borders(layout: Layout, values: np.ndarray, time: float) -> np.ndarray:
     """Diffusion that is slow between spots that differ. It runs twice as long, to smooth as much elsewhere."""
     guide = diffuse(layout.average, values, time / 8)
-    steps = np.zeros(layout.graph.nnz, np.float32)
-    for column in guide.T.copy():
-        steps += np.square(column[layout.edges[0]] - column[layout.edges[1]])
+    steps = _squared_steps(guide, layout.edges)
     likeness = layout.graph.copy()
-    likeness.data = np.exp(-BORDER_SHARPNESS * steps / (np.median(steps) or 1)) + 1e-6
-    itself = sparse.eye_array(len(layout)) * np.exp(-BORDER_SHARPNESS)
+    likeness.data = np.exp(-BORDER_SHARPNESS * steps / (np.median(steps[:: len(steps) // 1_000_000 + 1]) or 1)) + 1e-6
+    itself = sparse.eye_array(len(layout), dtype=np.float32) * np.float32(np.exp(-BORDER_SHARPNESS))
     return diffuse(row_standardised(sparse.csr_array(likeness + itself)).astype(np.float32), values, 2 * time)
 
 
@@ -48,3 +52,13 @@ def smoothing_time(layout: Layout, values: np.ndarray) -> float:
 
     first, second = semivariance(graph), semivariance(second_ring)
     return float(np.clip(first / max(second - first, 1e-9) - 1, *TIME_RANGE))
+
+
+@vector_kernel
+def _squared_steps(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    steps = np.zeros(edges.shape[1], np.float32)
+    for edge in range(len(steps)):
+        near, far = values[edges[0, edge]], values[edges[1, edge]]
+        for axis in range(len(near)):
+            steps[edge] += (near[axis] - far[axis]) ** 2
+    return steps

@@ -18,7 +18,7 @@ from napari_strata.embeddings.appearance import appearance
 from napari_strata.embeddings.samplers import Recipes, Source
 from napari_strata.nn.embedded_clustering import sharpening_weights
 from napari_strata.nn.training import Trainer, within_memory
-from napari_strata.parallel import parallel_map
+from napari_strata.parallel import parallel_map, thread_count
 from napari_strata.pca import principal_components
 from napari_strata.progress import track
 from napari_strata.spatial.graph import row_standardised
@@ -82,7 +82,7 @@ def _squared_distances(source: Source) -> sparse.csr_array:
         grey = standardised(looks[:, :3] @ looks[:, :3].var(axis=0)[:, None])[:, 0]
         height = layout.xy.std(axis=0).max() * grey
     places, k = np.column_stack([layout.xy, height]), min(NEIGHBOURS, len(layout) - 1)
-    distances, others = KDTree(places, balanced_tree=False).query(places, k=range(2, k + 2), workers=-1)
+    distances, others = KDTree(places, balanced_tree=False).query(places, k=range(2, k + 2), workers=thread_count())
     parts = np.square(distances, dtype=np.float32).ravel(), others.ravel(), np.arange(0, others.size + 1, k)
     return sparse.csr_array(parts, shape=(len(layout), len(layout)))
 

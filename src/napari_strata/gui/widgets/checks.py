@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+import pandas as pd
+
 import napari_strata as strata
 from napari_strata.gui import layers
 from napari_strata.gui.widgets.controls import Choice, Column, button, label, row
@@ -49,10 +51,8 @@ class CheckControls(Column):
         if name != "on_tissue":
             self._dock.show_colouring("check", number_colouring(name, values.to_numpy(float)))
             return
-        verdicts = values.map({True: "on the tissue", False: "off the tissue"})
-        self._dock.show_colouring(
-            "check", label_colouring(name, verdicts, ["#d55e00", "#56b4e9"][-verdicts.nunique() :])
-        )
+        verdicts = pd.Series(pd.Categorical.from_codes(values.astype(int), ["off the tissue", "on the tissue"]))
+        self._dock.show_colouring("check", label_colouring(name, verdicts, ["#d55e00", "#56b4e9"]))
         if checks.backdrop is not None:
             role, viewer = "tissue without spots", self._dock.viewer
             if old := layers.layers_of(viewer, section).get(role):

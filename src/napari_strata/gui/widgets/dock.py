@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from napari_strata import slots
-from napari_strata.gui import display, drawing, layers
+from napari_strata.gui import comparison, display, drawing, layers
 from napari_strata.gui.widgets.controls import button, row
 from napari_strata.gui.widgets.job_dock import NO_SECTION, JobDock
 from napari_strata.gui.widgets.key import Key
 from napari_strata.gui.widgets.scale_bar import ScaleBar
-from napari_strata.render.colouring import Colouring, column_colouring, gene_colouring
+from napari_strata.render.colouring import Colouring, column_colouring, embedding_colouring, gene_colouring
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -47,6 +48,13 @@ class Dock(JobDock):
             role = slots.DOMAIN if name in (slots.DOMAIN, slots.FINAL) else "column"
             self.show_colouring(role, column_colouring(self.section.data, name))
 
+    def show_embedding(self, title: str, values: Callable[[], np.ndarray], *, slow: bool = False) -> None:
+        """At once where that is quick, so that the arrow keys leaf through a ranking."""
+        if self.section is not None and (slow or layers.are_many(self.section.picture.xy)):
+            self.view(lambda: embedding_colouring(title, values()), partial(self.show_colouring, layers.EMBEDDING))
+        else:
+            self.show_colouring(layers.EMBEDDING, embedding_colouring(title, values()))
+
     def show_gene(self, gene: str) -> None:
         """At once, unless the section's expression has yet to be indexed."""
         if (section := self.section) is None or not gene:
@@ -60,7 +68,7 @@ class Dock(JobDock):
 
     def compare(self, colourings: Sequence[Colouring]) -> None:
         if self.section is not None:
-            layers.compare(self.viewer, self.section, colourings)
+            comparison.compare(self.viewer, self.section, colourings)
             self.section.shown.emit()
 
     def select(self, spots: np.ndarray | None) -> None:
@@ -95,5 +103,5 @@ class Dock(JobDock):
 
     def _end_comparison(self) -> None:
         if self.section is not None:
-            layers.end_comparison(self.viewer, self.section)
+            comparison.end_comparison(self.viewer, self.section)
             self.section.shown.emit()

@@ -9,9 +9,9 @@ import pandas as pd
 from qtpy.QtCore import QEvent, QSize
 from qtpy.QtWidgets import QFrame, QProgressBar, QPushButton, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
 
-from napari_strata.errors import Ambiguous
-from napari_strata.gui import layers
-from napari_strata.gui.jobs import Job, message_of
+from napari_strata.errors import Ambiguous, message_of
+from napari_strata.gui import layers, spots
+from napari_strata.gui.jobs import Job
 from napari_strata.gui.placement import keep_placements
 from napari_strata.gui.questions import answer
 from napari_strata.gui.state import Draft, OpenSection
@@ -164,9 +164,9 @@ class JobDock(QWidget):
         if shows and section.is_loaded:
             viewer, window = self.viewer, self.window()
             window.setUpdatesEnabled(False)  # repainting for the new layer takes as long again, so it waits a moment
-            reserved = layers.overlay(viewer, section, shows)
+            reserved = spots.overlay(viewer, section, shows)
             timer(window, 15, lambda: window.setUpdatesEnabled(True)).start()
-            job.finished.connect(lambda: layers.discard_if_unused(viewer, reserved))
+            job.finished.connect(lambda: spots.discard_if_unused(viewer, reserved))
         return job
 
     def read(self, work: Callable[[AnnData], T], done: Callable[[T], object]) -> Job | None:

@@ -30,7 +30,6 @@ from napari_strata.gui.widgets.table import THUMBNAIL, Table, pixmap
 from napari_strata.gui.widgets.validate import ValidateTab
 from napari_strata.ranking.table import Scored, ranked
 from napari_strata.render.colouring import Colouring, embedding_colouring, label_colouring
-from napari_strata.render.colours import embedding_colours
 from napari_strata.render.summaries import describe_agreement
 
 if TYPE_CHECKING:
@@ -134,7 +133,7 @@ class RankDock(Dock):
             if not isinstance(scored, Scored):  # a sampler's loss
                 return None
             assert section is not None
-            return scored, section.thumbnail(embedding_colours(slots.embedding(drafts[0], scored.key)))
+            return scored, section.thumbnail(drafts[0], scored.key)
 
         if job := self.edit(work, self._show_winner, with_thumbnail, shows=EMBEDDING):
             self.tabs.setCurrentIndex(0)
@@ -205,7 +204,7 @@ class RankDock(Dock):
         self.verdict.setText(describe_agreement(ranking["agreement"]) if "agreement" in ranking else waiting)
         if bare := [key for key in table.index if key not in self.table.thumbnails and key in data.obsm]:
             self.launch(
-                lambda: {key: section.thumbnail(embedding_colours(slots.embedding(data, key))) for key in bare},
+                lambda: {key: section.thumbnail(data, key) for key in bare},
                 self._add_thumbnails,
             )
 
@@ -225,14 +224,7 @@ class RankDock(Dock):
         if self.section is None or key not in self.section.data.obsm:
             return
         data, passed = self.section.data, self.passed.isChecked()
-
-        def colouring() -> Colouring:
-            return embedding_colouring(_title(str(key), passed), _as_shown(data, str(key), passed))
-
-        if passed:
-            self.view(colouring, lambda made: self.show_colouring(EMBEDDING, made))
-        else:
-            self.show_colouring(EMBEDDING, colouring())
+        self.show_embedding(_title(str(key), passed), lambda: _as_shown(data, str(key), passed), slow=passed)
 
     def _compare(self, choose: Callable[[list[str]], list[str]]) -> None:
         if self.section is None or not (scored := list(self.table.frame["score"].dropna().index)):
@@ -263,7 +255,7 @@ class RankDock(Dock):
             from napari_strata.clustering.kmeans import kmeans
 
             values = _as_shown(data, key, passed)
-            known = np.isfinite(values).all(axis=1)
+            known = slots.complete(values)
             labels = pd.Series(kmeans(values[known], n_clusters) + 1, np.flatnonzero(known), dtype="category")
             return label_colouring(name, labels.reindex(range(len(values))))
 

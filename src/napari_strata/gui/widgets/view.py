@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING, get_args
 
 import numpy as np
 
 from napari_strata import slots
 from napari_strata.gui import display, drawing
-from napari_strata.gui.layers import EMBEDDING
 from napari_strata.gui.widgets.controls import Choice, Search, button, label, row, timer
 from napari_strata.gui.widgets.dock import NO_SECTION, Dock
 from napari_strata.gui.widgets.legend import Legend
 from napari_strata.gui.widgets.plot import Plot
 from napari_strata.pca import principal_components
-from napari_strata.render.colouring import embedding_colouring
 from napari_strata.render.colours import MISSING
 
 if TYPE_CHECKING:
@@ -120,16 +119,15 @@ class ViewDock(Dock):
     def _draw_plot(self) -> None:
         if self._flat is None or (section := self.section) is None:
             return
-        flat, colouring = self._flat[1], section.colouring
-        colours = (
-            np.tile(MISSING, (len(flat), 1))
-            if colouring is None or colouring.xy is not None
-            else colouring.colours.copy()
-        )
-        shown = np.flatnonzero(np.isfinite(flat[:, 0]))
+        flat, colouring = self._flat[1][section.glimpse], section.colouring
+        colours = np.tile(MISSING, (len(flat), 1))
+        if colouring is not None and colouring.xy is None:
+            colours[:] = colouring.colours[section.glimpse]
+        shown = np.flatnonzero(slots.complete(flat))
         if section.selection is not None:
-            colours[~section.selection] = (*MISSING[:3], 0.2)
-            shown = shown[np.argsort(section.selection[shown], kind="stable")]
+            selection = section.selection[section.glimpse]
+            colours[~selection] = (*MISSING[:3], 0.2)
+            shown = shown[np.argsort(selection[shown], kind="stable")]
         self.plot.clear()
         self.plot.scatter(flat[shown], colours[shown])
 
@@ -139,7 +137,7 @@ class ViewDock(Dock):
         if name in self.section.data.obs:
             self.show_column(name)
         else:
-            self.show_colouring(EMBEDDING, embedding_colouring(name, slots.embedding(self.section.data, name)))
+            self.show_embedding(name, partial(slots.embedding, self.section.data, name))
 
     def _restyle(self, style: str) -> None:
         if (section := self.section) is not None:
@@ -154,7 +152,7 @@ class ViewDock(Dock):
 
         def work() -> tuple[str, np.ndarray] | None:
             values = slots.embedding(data, key)
-            known, flat = np.isfinite(values).all(axis=1), np.full((len(values), 2), np.nan)
+            known, flat = slots.complete(values), np.full((len(values), 2), np.nan)
             if not known.any() or not values.shape[1]:
                 return None
             flat[known] = values[known] if values.shape[1] <= 2 else principal_components(values[known], 2)

@@ -1,0 +1,78 @@
+"""Domains and a report for each of many sections, with one summary."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from napari_strata.cohort.runners import on_cluster, on_this_machine
+from napari_strata.cohort.section import Row, tasks_for
+from napari_strata.errors import StrataError
+from napari_strata.io.files import PathLike
+from napari_strata.io.tables import write_table
+from napari_strata.progress import track
+
+SUMMARY = "summary.csv"
+COLUMNS = {
+    "status": object, "spots": "Int64", "genes": "Int64", "domains": "Int64", "structured": "boolean",
+    "confidence": float, "best_embedding": object, "error": object, "source": object,
+}  # fmt: skip
+
+
+def batch(
+    sections: PathLike | Iterable[PathLike],
+    out: PathLike,
+    *,
+    n_domains: int | None = None,
+    seed: int = 0,
+    scheduler: str | None = None,
+    **reading: Any,
+) -> pd.DataFrame:
+    """Find each section's domains, and write ``result.h5ad`` and ``report.html`` into a folder for it under ``out``.
+
+    The returned table, also written as ``summary.csv``, has a row for each section. Its ``status`` is "done", or
+    "failed" with the ``error``. A section whose files and settings have not changed since it was done is not run again.
+
+    Parameters
+    ----------
+    scheduler
+        The address of a Dask cluster whose workers have napari-strata and see the same paths.
+    reading
+        Options of `read`, for every section.
+    """
+    paths = [sections] if isinstance(sections, str | os.PathLike) else list(sections)
+    if not paths:
+        raise StrataError("No section was given; name their folders or files.")
+    out, *sources = (Path(path).expanduser().resolve() for path in (out, *paths))
+    tasks = tasks_for(
+        [source for source in sources if source != out], out, reading, {"n_domains": n_domains, "seed": seed}
+    )
+    rows: dict[Path, Row | None] = {task.folder: task.earlier_row() for task in tasks}
+
+    def summarise() -> pd.DataFrame:
+        table = pd.DataFrame(
+            [
+                {"status": _status(rows[task.folder]), **(rows[task.folder] or {}), "source": str(task.source)}
+                for task in tasks
+            ],
+            pd.Index([task.folder.name for task in tasks], name="section"),
+            list(COLUMNS),
+        ).astype(COLUMNS)
+        write_table(table, out / SUMMARY)
+        return table
+
+    summary, left = summarise(), [task for task in tasks if rows[task.folder] is None]
+    with closing(on_cluster(left, scheduler) if scheduler and left else on_this_machine(left)) as results:
+        for task, row in track(results, "Analysing the sections", len(left)):
+            rows[task.folder] = row
+            summary = summarise()
+    return summary
+
+
+def _status(row: Row | None) -> str:
+    return "waiting" if row is None else "failed" if "error" in row else "done"
