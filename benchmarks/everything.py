@@ -108,7 +108,8 @@ def through_dock(feature, path, reference):
 
         def tick():
             ticks.append(time.perf_counter())
-            if not until() or any(thread.name.startswith("strata") for thread in threading.enumerate()):
+            is_working = any(thread.name.startswith("strata") for thread in threading.enumerate())
+            if is_working or not until() or ticks[-1] - ticks[-2] > 0.03:  # drawing the result counts too
                 busy.append(ticks[-1])
             elif ticks[-1] - max(busy[-1], ticks[1]) > at_least:
                 loop.quit()

@@ -1,4 +1,4 @@
-"""From a file to the first picture, and changing the gene, beside napari-spatialdata.
+"""From a file to the first picture, and changing the gene, beside napari-spatialdata and a plain Points layer.
 
 ``STRATA_VIEWER_PEER`` names a Python that has napari-spatialdata. Each side runs in its own process, in a
 window that is already open, and every time includes drawing unless it says otherwise.
@@ -33,7 +33,9 @@ def settle(seconds):
 def with_strata(viewer, path):
     first = timed(viewer, lambda: viewer.open(path, plugin="napari-strata"))
     dock = viewer.window.add_plugin_dock_widget("napari-strata", "View")[1]
-    settle(3)
+    while not dock.gene.has_options:
+        settle(1)
+    settle(2)
     return first, lambda number: dock.show_gene(dock.section.data.var_names[number])
 
 
@@ -58,16 +60,30 @@ def with_peer(viewer, path):
     return first, lambda number: view.var_widget._onAction([view.model.adata.var_names[number]])
 
 
+def with_points(viewer, path):
+    """What a script would do: a Points layer, recoloured with colours that are ready."""
+    import napari_strata as strata
+
+    xy = strata.read(path).obsm["spatial"]
+    colours = np.random.default_rng(0).random((2, len(xy), 4))
+    first = timed(viewer, lambda: viewer.add_points(xy[:, ::-1], size=8, border_width=0))
+    return first, lambda number: setattr(viewer.layers[-1], "face_color", colours[number % 2])
+
+
 def one_side(side, path):
     viewer = napari.Viewer()
     viewer.window.resize(1366, 768)
     settle(1)
-    first, show_gene = {"strata": with_strata, "napari-spatialdata": with_peer}[side](viewer, path)
+    first, show_gene = {"strata": with_strata, "napari-spatialdata": with_peer, "points": with_points}[side](
+        viewer, path
+    )
     changes = []
     for number in range(12):
         changes.append(timed(viewer, lambda number=number: show_gene(number)))
         settle(0.3)
-    assert len(np.unique(viewer.layers[-1].face_color, axis=0)) > 1
+    shot = viewer.screenshot(flash=False)
+    show_gene(12)
+    assert (shot != viewer.screenshot(flash=False)).any()
     drawn, undrawn = np.median(changes[2:], axis=0) * 1000
     print(f"  {side}: first picture {first[0]:.2f} s; another gene {drawn:.0f} ms, or {undrawn:.0f} ms before drawing")
     viewer.close()
@@ -98,6 +114,7 @@ if len(sys.argv) > 1:
     one_side(*sys.argv[1:])
 else:
     from common import DATA
+    from large import section_file
 
     import napari_strata as strata
 
@@ -108,3 +125,6 @@ else:
             with tempfile.TemporaryDirectory() as scratch:
                 as_store(strata.read(DATA / "vendor" / name), f"{scratch}/store.zarr")
                 subprocess.run([peer, __file__, "napari-spatialdata", f"{scratch}/store.zarr"], check=True)
+    print("A million simulated cells", flush=True)
+    for side in ("strata", "points"):
+        subprocess.run([sys.executable, __file__, side, section_file(1_000_000)], check=True)

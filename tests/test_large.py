@@ -14,7 +14,7 @@ import napari_strata as strata
 from napari_strata.clustering.kmeans import kmeans
 from napari_strata.mapping.nearest import nearest
 from napari_strata.nn.training import Trainer
-from napari_strata.render.pyramid import SpotPyramid
+from napari_strata.render.pyramid import SpotImage, SpotPyramid
 from napari_strata.spatial.layout import Layout
 
 THRESHOLDS = {
@@ -126,8 +126,9 @@ def test_nearest_agrees_with_sorting_every_cosine(n_queries, n_among, k):
 def test_a_window_of_the_pyramid_shows_the_nearest_spot_as_a_disc(level, top, left):
     xy = np.vstack([np.random.default_rng(level).uniform(0, 50, (150, 2)), [np.nan, np.nan]])
     pyramid = SpotPyramid(xy, 1.5)
-    pyramid.colours[:-1, 0] = np.arange(1, 152)
-    shown, size = pyramid.levels[level][top : top + 90, left : left + 70][..., 0], pyramid.pixel_size * 2**level
+    image = SpotImage(pyramid)
+    image.colours[:-1, 0] = np.arange(1, 152)
+    shown, size = image.levels[level][top : top + 90, left : left + 70][..., 0], pyramid.pixel_size * 2**level
     centres = (np.moveaxis(np.indices(shown.shape), 0, -1) + np.array([top, left]) + 0.5)[
         ..., ::-1
     ] * size + pyramid.corner

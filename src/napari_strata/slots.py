@@ -109,12 +109,18 @@ def label_columns(section: AnnData) -> list[str]:
 
 
 def is_labelling(column: pd.Series, most: int = MOST_LABELS) -> bool:
-    def could_be(values: pd.Series) -> bool:
-        is_measurement = values.dtype.kind in "fiu" and ((values % 1).any() or _MEASURED.search(str(column.name)))
-        return not is_measurement and values.nunique() <= most
+    def could_be(distinct: pd.Series) -> bool:
+        is_measurement = distinct.dtype.kind in "fiu" and ((distinct % 1).any() or _MEASURED.search(str(column.name)))
+        return not is_measurement and len(distinct) <= most
 
-    glance = column.iloc[:: len(column) // 5000 + 1].dropna()  # this rules most columns out at once
-    return could_be(glance) and could_be(values := column.dropna().drop_duplicates()) and len(values) >= 2
+    glance = _distinct(column.iloc[:: len(column) // 2000 + 1])  # this rules most columns out at once
+    if len(glance) >= 2 and column.dtype == "category" and len(column.cat.categories) <= most:
+        return True
+    return could_be(glance) and could_be(distinct := _distinct(column)) and len(distinct) >= 2
+
+
+def _distinct(column: pd.Series) -> pd.Series:
+    return type(column)(column.unique()).dropna()
 
 
 def excluded(section: AnnData) -> np.ndarray:

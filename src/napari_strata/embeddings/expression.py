@@ -86,8 +86,11 @@ def counts_of(table: AnnData, name: str) -> Expression:
 
 
 def scale_rows(values: sparse.csr_array, factors: np.ndarray) -> sparse.csr_array:
-    data = np.repeat(factors.astype(np.float32), np.diff(values.indptr))
-    data *= values.data
+    data, sizes = np.empty(values.nnz, np.float32), np.diff(values.indptr)
+    for first in range(0, len(sizes), ROWS_PER_BLOCK):  # repeat holds the GIL, and with it the window
+        rows = slice(first, min(first + ROWS_PER_BLOCK, len(sizes)))
+        entries = slice(values.indptr[rows.start], values.indptr[rows.stop])
+        np.multiply(values.data[entries], np.repeat(factors[rows].astype(np.float32), sizes[rows]), out=data[entries])
     return sparse.csr_array((data, values.indices, values.indptr), shape=values.shape)
 
 

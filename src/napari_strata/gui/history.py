@@ -31,22 +31,25 @@ class History:
     def snapshot(data: AnnData) -> Snapshot:
         return data.obs.filter(EDITED).copy(), data.uns.get(COLOURS)
 
-    def record(self, before: Snapshot, data: AnnData) -> None:
-        if not self._undo and self._recovery.exists():  # edits from an earlier visit that were not restored
-            self._recovery.replace(self._recovery.with_suffix(".earlier.parquet"))
+    def record(self, before: Snapshot) -> None:
         self._undo.append(before)
         self._redo.clear()
-        self._keep(data)
 
-    def step(self, data: AnnData, *, back: bool) -> bool:
-        """Undo or redo; False if there is nothing to."""
+    def next_step(self, *, back: bool) -> Snapshot | None:
+        """What Undo or Redo would go to."""
+        steps = self._undo if back else self._redo
+        return steps[-1] if steps else None
+
+    def stepped(self, before: Snapshot, *, back: bool) -> None:
+        source, target = (self._undo, self._redo) if back else (self._redo, self._undo)
+        source.pop()
+        target.append(before)
+
+    @staticmethod
+    def go_to(snapshot: Snapshot, data: AnnData) -> None:
         from napari_strata.qc.edits import apply_edits
 
-        source, target = (self._undo, self._redo) if back else (self._redo, self._undo)
-        if not source:
-            return False
-        target.append(self.snapshot(data))
-        columns, colours = source.pop()
+        columns, colours = snapshot
         data.obs.drop(columns=list(EDITED), errors="ignore", inplace=True)
         data.uns.pop(COLOURS, None)
         for name, values in columns.items():
@@ -54,8 +57,6 @@ class History:
         if colours is not None:
             data.uns[COLOURS] = colours
         apply_edits(data)  # the domains under the edits may have been found again since
-        self._keep(data)
-        return True
 
     @property
     def can_restore(self) -> bool:
@@ -76,6 +77,9 @@ class History:
         if self._undo or self._redo:
             self._recovery.unlink(missing_ok=True)
 
-    def _keep(self, data: AnnData) -> None:
+    def keep(self, data: AnnData) -> None:
+        """Write the recovery copy, on a worker."""
+        if self.can_restore:  # edits from an earlier visit that were not restored
+            self._recovery.replace(self._recovery.with_suffix(".earlier.parquet"))
         with writing(self._recovery) as partial:
             data.obs.filter([slots.DOMAIN, slots.CONFIDENCE, slots.EDIT, slots.EXCLUDED]).to_parquet(partial)

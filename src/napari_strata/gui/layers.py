@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from napari_strata import slots
 from napari_strata.gui.state import OpenSection
 from napari_strata.io.histology import Histology
-from napari_strata.render.pyramid import SpotPyramid
+from napari_strata.render.pyramid import SpotImage
 
 if TYPE_CHECKING:
     from napari.layers import Layer
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 LayerData = tuple[Any, dict[str, Any], str]
 
-SECTION, ROLE, COLOURING, PYRAMID = "strata_section", "strata_role", "strata_colouring", "strata_pyramid"
+SECTION, ROLE, COLOURING, IMAGE = "strata_section", "strata_role", "strata_colouring", "strata_image"
 HISTOLOGY, SPOTS, EMBEDDING, GENE, CELLS = "histology", "spots", "embedding", "gene", "cells"
 PANEL, OUTLINES, REGIONS, DRAWN = "panel", "cell outlines", "regions", "drawn regions"
 MOST_POINTS = 50_000  # beyond which recolouring napari's points stalls the window
@@ -30,22 +31,22 @@ def layer_data(section: OpenSection) -> list[LayerData]:
     picture = section.picture
     layers = [_histology_layer(section, histology) for histology in picture.histologies]
     if are_many(picture.xy):
-        pyramid = SpotPyramid(picture.xy, picture.spot_diameter)
-        pyramid.colours[:-1] = [*bytes.fromhex(SPOT_OUTLINE[1:]), 70 if layers else 255]
-        return [*layers, pyramid_layer(section, SPOTS, pyramid)]
+        image = SpotImage(section.pyramid)
+        image.colours[:-1] = [*bytes.fromhex(SPOT_OUTLINE[1:]), 70 if layers else 255]
+        return [*layers, image_layer(section, SPOTS, image)]
     look = {"face_color": "transparent", "border_color": SPOT_OUTLINE, "border_width": 0.1, "opacity": 0.45}
     spots = identity(section, SPOTS) | {"size": section.picture.spot_diameter}
     layers.append((points_of(picture.xy), spots | (look if layers else {"border_width": 0}), "points"))
     return layers
 
 
-def add_section(viewer: ViewerModel, section: OpenSection) -> None:
+def add_section(viewer: ViewerModel, section: OpenSection, made: Iterable[LayerData] | None = None) -> None:
     for layer in viewer.layers:
         if SECTION in layer.metadata:
             layer.visible = False
-    for data, options, kind in layer_data(section):
+    for data, options, kind in made or layer_data(section):
         getattr(viewer, f"add_{kind}")(data, **options)
-    look_at(viewer, *section.picture.bounds)
+        look_at(viewer, *section.picture.bounds)
 
 
 def open_sections(viewer: ViewerModel) -> list[OpenSection]:
@@ -139,7 +140,7 @@ def points_of(xy: np.ndarray) -> np.ndarray:
     return np.asarray(xy[slots.complete(xy), ::-1])
 
 
-def pyramid_layer(section: OpenSection, role: str, pyramid: SpotPyramid) -> LayerData:
-    options = identity(section, role) | on_grid(pyramid.corner, pyramid.pixel_size)
-    options["metadata"][PYRAMID] = pyramid
-    return pyramid.levels, options | {"rgb": True, "multiscale": True, "contrast_limits": (0, 255)}, "image"
+def image_layer(section: OpenSection, role: str, image: SpotImage) -> LayerData:
+    options = identity(section, role) | on_grid(image.pyramid.corner, image.pyramid.pixel_size)
+    options["metadata"][IMAGE] = image
+    return image.levels, options | {"rgb": True, "multiscale": True, "contrast_limits": (0, 255)}, "image"

@@ -11,7 +11,7 @@ from napari_strata import slots
 from napari_strata.gui import layers
 from napari_strata.gui.state import OpenSection, inert
 from napari_strata.render.colouring import Colouring
-from napari_strata.render.pyramid import SpotPyramid
+from napari_strata.render.pyramid import SpotImage, SpotPyramid
 from napari_strata.render.summaries import as_text
 
 if TYPE_CHECKING:
@@ -25,12 +25,13 @@ def overlay(viewer: ViewerModel, section: OpenSection, role: str, xy: np.ndarray
     """The section's layer for this role, at its spots or at other positions. A new one is hidden."""
     layer, diameter = layers.layers_of(viewer, section).get(role), section.picture.spot_diameter
     diameter, xy = (diameter, section.picture.xy) if xy is None else (CELL_SIZE * diameter, xy)
-    pyramid, is_many = layer and layer.metadata.get(layers.PYRAMID), layers.are_many(xy)
-    if layer is not None and (pyramid.xy is not xy if pyramid else is_many):
+    image, is_many = layer and layer.metadata.get(layers.IMAGE), layers.are_many(xy)
+    if layer is not None and (image.pyramid.xy is not xy if image else is_many):
         viewer.layers.remove(layer)
         layer = None
     if layer is None and is_many:
-        data, options, _ = layers.pyramid_layer(section, role, SpotPyramid(xy, diameter))
+        pyramid = section.pyramid if xy is section.picture.xy else SpotPyramid(xy, diameter)
+        data, options, _ = layers.image_layer(section, role, SpotImage(pyramid))
         layer = viewer.add_image(data, **options, visible=False)
         layer.mouse_move_callbacks.append(lambda layer, event: _describe(viewer, layer, event.position))
     elif layer is None:
@@ -45,8 +46,8 @@ def overlay(viewer: ViewerModel, section: OpenSection, role: str, xy: np.ndarray
 
 def paint(viewer: ViewerModel, section: OpenSection, role: str, colouring: Colouring, colours: np.ndarray) -> Layer:
     layer = overlay(viewer, section, role, colouring.xy)
-    if pyramid := layer.metadata.get(layers.PYRAMID):
-        pyramid.recolour(colours)
+    if image := layer.metadata.get(layers.IMAGE):
+        image.recolour(colours)
         layer.refresh(extent=False)
     else:
         _paint_points(layer, section, colouring, colours)
@@ -76,7 +77,7 @@ def _paint_points(layer: Layer, section: OpenSection, colouring: Colouring, colo
 def _describe(viewer: ViewerModel, layer: Layer, position: Any) -> None:
     """napari knows only an image's colours, so the spot under the mouse is named beside them in the status bar."""
     section, colouring, facts = layer.metadata[layers.SECTION], layer.metadata.get(layers.COLOURING), []
-    pyramid = layer.metadata[layers.PYRAMID]
+    pyramid = layer.metadata[layers.IMAGE].pyramid
     spot = pyramid.spot_at(*pyramid.corner + (np.array(layer.world_to_data(position))[::-1] + 0.5) * pyramid.pixel_size)
     if spot is not None and colouring is not None:
         facts += [f"spot: {section.data.obs_names[spot]}"] if colouring.xy is None else []

@@ -18,6 +18,7 @@ from napari_strata.io.picture import Picture
 from napari_strata.progress import report
 from napari_strata.render.colouring import Colouring
 from napari_strata.render.colours import embedding_colours
+from napari_strata.render.pyramid import SpotPyramid
 from napari_strata.render.raster import Raster
 
 if TYPE_CHECKING:
@@ -60,6 +61,7 @@ class OpenSection:
         self._load = load
         self._loading = Lock()
         self._data: AnnData | None = None
+        self._pyramid: SpotPyramid | None = None
         self._genes: GeneIndex | None = None
 
     def __deepcopy__(self, memo: dict[int, Any]) -> OpenSection:
@@ -78,8 +80,9 @@ class OpenSection:
                 try:
                     if self._data is None:
                         data = self._load()
-                        if not self.picture.offsets:  # the counts set the order of the spots
-                            self.picture = replace(self.picture, xy=slots.coordinates(data))
+                        xy = slots.coordinates(data)  # the counts set the order of the spots
+                        if not self.picture.offsets and not np.array_equal(xy, self.picture.xy, equal_nan=True):
+                            self.picture = replace(self.picture, xy=xy)
                         self._data = data
                 finally:
                     self._loading.release()
@@ -104,6 +107,12 @@ class OpenSection:
         """Enough of the spots for a thumbnail or a small plot."""
         return slice(None, None, len(self.picture.xy) // MOST_GLIMPSED + 1)
 
+    @property
+    def pyramid(self) -> SpotPyramid:
+        if self._pyramid is None or self._pyramid.xy is not self.picture.xy:
+            self._pyramid = SpotPyramid(self.picture.xy, self.picture.spot_diameter)
+        return self._pyramid
+
     @cached_property
     def raster(self) -> Raster:
         return Raster(self.picture.xy)
@@ -115,46 +124,3 @@ class OpenSection:
     @cached_property
     def _thumbnail_raster(self) -> Raster:
         return Raster(self.picture.xy[self.glimpse], THUMBNAIL_SIDE)
-
-
-class Draft:
-    """A worker's copy of a section. It shares the arrays, so it is cheap, and takes what the work writes.
-
-    The main thread then calls `commit`. Work that fails or is cancelled leaves the section untouched.
-    """
-
-    def __init__(self, section: AnnData) -> None:
-        from anndata import AnnData
-
-        self._section = section
-        self._obs, self._var = section.obs.copy(deep=False), section.var.copy(deep=False)
-        self._obsm, self._uns = dict(section.obsm), dict(section.uns)
-        self.data = AnnData(
-            section.X, obs=self._obs.copy(), var=self._var.copy(), obsm=self._obsm, uns=dict(self._uns),
-            obsp=dict(section.obsp), varm=dict(section.varm), varp=dict(section.varp),
-            layers={name: values for name, values in section.layers.items() if name is not None},
-        )  # fmt: skip
-        self._held = dict(self.data.obsm)
-        if section.raw is not None:
-            self.data.raw = AnnData(section.raw.X, obs=self._obs[[]], var=section.raw.var, varm=dict(section.raw.varm))
-
-    def commit(self) -> None:
-        section, draft = self._section, self.data
-        for target, before, after in ((section.obs, self._obs, draft.obs), (section.var, self._var, draft.var)):
-            for name in after:
-                if name not in before or not after[name].equals(before[name]):
-                    target[name] = after[name].array
-        _apply_changes(section.obsm, self._held, draft.obsm)
-        steps = dict(section.uns.get(slots.UNS, {}))  # another job may have recorded its step meanwhile
-        _apply_changes(steps, self._uns.get(slots.UNS, {}), draft.uns.get(slots.UNS, {}))
-        _apply_changes(section.uns, self._uns, draft.uns)
-        if steps:
-            section.uns[slots.UNS] = steps
-
-
-def _apply_changes(target: Any, before: Any, after: Any) -> None:
-    for key in before.keys() - after.keys():
-        target.pop(key, None)
-    for key, value in after.items():
-        if before.get(key) is not value:
-            target[key] = value

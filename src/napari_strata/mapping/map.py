@@ -118,7 +118,7 @@ def map_cells(
     cell_presence = trust.Presence.of(cell_latent[cell_rows], cell_features, spot_features, trust.ABSENT_CELL, seed)
     spot_presence = trust.Presence.of(own[spot_rows], spot_features, cell_features, trust.ABSENT_SPOT, seed)(own)
     spots = Spots(
-        section.obs_names.to_numpy(str), layout.rows, layout.xy, spot_counts, spot_latent, own,
+        section.obs_names.to_numpy(object), layout.rows, layout.xy, spot_counts, spot_latent, own,
         spot_presence * (spot_counts.sum(axis=1) > 0), layout.is_lattice,
         np.array([] if (parts := slots.sections(section)) is None else parts[layout.rows], dtype=str),
     )  # fmt: skip

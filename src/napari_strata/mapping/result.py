@@ -48,9 +48,16 @@ class Spots:
 
     def table(self, values: np.ndarray, columns: Iterable[Any] | None = None, *, every: bool = False) -> pd.DataFrame:
         """In the section's order, with NaN for spots that have no position and, unless ``every``, no counterpart."""
-        known = np.full(len(self.rows), True) if every else self.presence > 0
-        table = pd.DataFrame(values[known], self.rows[known], None if columns is None else list(columns))
-        return table.reindex(range(len(self.names))).set_axis(pd.Index(self.names, dtype=object))
+        known = slice(None) if every else self.presence > 0
+        source = np.full(len(self.names), -1)
+        source[self.rows[known]] = np.arange(len(self.rows))[known]
+        whole = values.take(source, axis=0)
+        whole[source < 0] = np.nan
+        return pd.DataFrame(whole, self.index, None if columns is None else list(columns))
+
+    @cached_property
+    def index(self) -> pd.Index:
+        return pd.Index(self.names, dtype=object)
 
 
 @dataclass(frozen=True, repr=False)
@@ -129,13 +136,7 @@ class Mapping:
 
     def transfer_labels(self, key: str) -> pd.DataFrame:
         """By spot: the likeliest ``label`` and its ``confidence``; NaN and 0 for a spot unlike any cell."""
-        shares = self.proportions(key)
-        codes = np.where(shares.notna().all(axis=1), np.nan_to_num(shares.to_numpy()).argmax(axis=1), -1)
-        presence = self._spots.table(self._spots.presence)[0].to_numpy()
-        confidence = np.nan_to_num(shares.max(axis=1).to_numpy() * presence)
-        return pd.DataFrame(
-            {"label": pd.Categorical.from_codes(codes, shares.columns), "confidence": confidence}, shares.index
-        )
+        return self._likeliest(self.proportions(key))
 
     def probability_map(self, cells: str | Iterable[str]) -> pd.Series:
         """By spot: the probability that this cell comes from it, or the mean over these cells. It sums to one."""
@@ -173,15 +174,16 @@ class Mapping:
         section gets ``obs["strata_label"]``, ``obs["strata_label_confidence"]`` and ``obsm["strata_proportions"]``;
         with ``genes``, ``obsm["strata_imputed"]``. Both get ``obsm["strata_latent"]`` and ``uns["strata"]["mapping"]``.
         """
-        for table, names, side in ((cells, self._obs.index, "cells"), (section, self._spots.names, "section")):
-            if table is not None and list(table.obs_names) != list(names):
+        for table, names, side in ((cells, self._obs.index, "cells"), (section, self._spots.index, "section")):
+            if table is not None and not table.obs_names.equals(names):
                 raise StrataError(f"{side}= has other rows than were mapped; give the same AnnData, in the same order.")
         if section is not None:
             obsm, obs = {slots.LATENT: self.spot_latent}, {}
             if genes := [genes] if isinstance(genes, str) else list(genes):
                 obsm[slots.IMPUTED] = _storable(self.impute(genes))
             if labels is not None:
-                found, obsm[slots.PROPORTIONS] = self.transfer_labels(labels), _storable(self.proportions(labels))
+                shares = self.proportions(labels)
+                found, obsm[slots.PROPORTIONS] = self._likeliest(shares), _storable(shares)
                 obs = {slots.LABEL: found["label"].array, f"{slots.LABEL}_confidence": found["confidence"].to_numpy()}
             section.obsm.update(obsm)
             for name, values in obs.items():
@@ -225,6 +227,14 @@ class Mapping:
     @cached_property
     def _expression(self) -> sparse.csc_array:
         return self._reference.normalised().tocsc()
+
+    def _likeliest(self, shares: pd.DataFrame) -> pd.DataFrame:
+        codes = np.where(shares.notna().all(axis=1), np.nan_to_num(shares.to_numpy()).argmax(axis=1), -1)
+        presence = self._spots.table(self._spots.presence)[0].to_numpy()
+        confidence = np.nan_to_num(shares.max(axis=1).to_numpy() * presence)
+        return pd.DataFrame(
+            {"label": pd.Categorical.from_codes(codes, shares.columns), "confidence": confidence}, shares.index
+        )
 
     def _types(self, key: str) -> tuple[np.ndarray, pd.Index]:
         labels = slots.column(self._obs, key, "The reference").astype("category").cat.remove_unused_categories()

@@ -25,9 +25,10 @@ def assign(section: AnnData, spots: ArrayLike, domain: str) -> None:
     """
     if not domain.strip():
         raise StrataError("The domain's name is empty; type one.")
-    edits = section.obs.get(slots.EDIT, pd.Series(None, section.obs_names)).to_numpy(object, copy=True)
+    edits = _labels(section, slots.EDIT)
+    edits = edits.set_categories(sorted({*edits.categories, domain.strip()}))
     edits[_mask(section, spots)] = domain.strip()
-    section.obs[slots.EDIT] = pd.Categorical(edits)
+    section.obs[slots.EDIT] = edits.remove_unused_categories()
     apply_edits(section)
 
 
@@ -72,16 +73,25 @@ def recolour(section: AnnData, key: str, label: str, colour: str) -> None:
 
 def apply_edits(section: AnnData) -> None:
     """Bring ``obs["strata_final"]`` up to date. Each domain keeps its colour."""
-    obs, nothing = section.obs, pd.Series(None, section.obs_names, dtype=object)
-    if slots.EDIT not in obs and slots.EXCLUDED not in obs:
+    if slots.EDIT not in section.obs and slots.EXCLUDED not in section.obs:
         return
     colours = _colours(section, slots.DOMAIN) | _colours(section, slots.FINAL)
-    found, edits = (obs.get(name, nothing).to_numpy(object) for name in (slots.DOMAIN, slots.EDIT))
-    final = pd.Series(np.where(pd.isna(edits), found, edits)).mask(slots.excluded(section))
-    names = sorted(final.dropna().unique(), key=lambda name: (len(name) if name.isdigit() else np.inf, name))
+    found, edits = _labels(section, slots.DOMAIN), _labels(section, slots.EDIT)
+    names = sorted(
+        {*found.categories, *edits.categories}, key=lambda name: (len(name) if name.isdigit() else np.inf, name)
+    )
+    codes = np.where(edits.isna(), found.set_categories(names).codes, edits.set_categories(names).codes)
+    final = pd.Categorical.from_codes(np.where(slots.excluded(section), -1, codes), names).remove_unused_categories()
+    names = list(final.categories)
     spare = iter(colour for colour in palette(len(names) + len(colours)) if colour not in colours.values())
-    section.obs[slots.FINAL] = pd.Categorical(final, names)
+    section.obs[slots.FINAL] = final
     section.uns[f"{slots.FINAL}_colors"] = [colours.get(name) or next(spare) for name in names]
+
+
+def _labels(section: AnnData, key: str) -> pd.Categorical:
+    if key in section.obs:
+        return pd.Categorical(section.obs[key]).rename_categories(str)
+    return pd.Categorical.from_codes(np.full(section.n_obs, -1), [])
 
 
 def _colours(section: AnnData, key: str | None = None) -> dict[str, str]:

@@ -28,7 +28,7 @@ def palette(n: int) -> list[str]:
 def label_colours(codes: np.ndarray, colours: list[str]) -> np.ndarray:
     """Code -1 is missing."""
     table = [[*(part / 255 for part in bytes.fromhex(colour[1:7])), 1] for colour in colours]
-    return np.array([*table, MISSING], dtype=np.float32)[codes]
+    return np.array([*table, MISSING], dtype=np.float32).take(codes, axis=0)
 
 
 def number_colours(values: np.ndarray, low: float, high: float) -> np.ndarray:

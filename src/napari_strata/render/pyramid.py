@@ -17,6 +17,8 @@ COARSEST_SIDE = 256
 
 
 class SpotPyramid:
+    """Which spot lies under each pixel of each level."""
+
     def __init__(self, xy: np.ndarray, diameter: float) -> None:
         self.xy = xy
         self._spots = np.flatnonzero(slots.complete(xy)).astype(np.int32)
@@ -29,12 +31,8 @@ class SpotPyramid:
         extent = np.array([self._rows.max(), self._columns.max()]) + PIXELS_ACROSS_A_SPOT
         halvings = max(int(np.ceil(np.log2(extent.max() / COARSEST_SIDE))), 1)
         coarsest = np.ceil(extent / 2**halvings).astype(int)
-        self.levels = [_Level(self, level, *map(int, coarsest << halvings - level)) for level in range(halvings + 1)]
-        self.colours = np.zeros((len(xy) + 1, 4), np.uint8)  # the last row, for no spot, stays transparent
+        self.shapes = [(*map(int, coarsest << halvings - level), 4) for level in range(halvings + 1)]
         self.spots_in = lru_cache(maxsize=4)(self._spots_in)  # so that new colours cost only a lookup
-
-    def recolour(self, colours: np.ndarray) -> None:
-        np.multiply(colours, 255, out=self.colours[:-1], casting="unsafe")
 
     def spot_at(self, x: float, y: float) -> int | None:
         column, row = (((x, y) - self.corner) / self.pixel_size).astype(np.float32)
@@ -60,20 +58,33 @@ class SpotPyramid:
         return image.reshape(height, width)[2 * reach :, 2 * reach :][: len(rows), : len(columns)]
 
 
+class SpotImage:
+    """A pyramid in colours."""
+
+    def __init__(self, pyramid: SpotPyramid) -> None:
+        self.pyramid = pyramid
+        self.colours = np.zeros((len(pyramid.xy) + 1, 4), np.uint8)  # the last row, for no spot, stays transparent
+        self.levels = [_Level(pyramid, self.colours, level) for level in range(len(pyramid.shapes))]
+
+    def recolour(self, colours: np.ndarray) -> None:
+        np.multiply(colours, 255, out=self.colours[:-1], casting="unsafe")
+
+
 class _Level:
     """As much of an RGBA array as napari asks for."""
 
     dtype, ndim = np.dtype(np.uint8), 3
 
-    def __init__(self, pyramid: SpotPyramid, level: int, height: int, width: int) -> None:
-        self.pyramid, self._level, self.shape, self.size = pyramid, level, (height, width, 4), height * width * 4
+    def __init__(self, pyramid: SpotPyramid, colours: np.ndarray, level: int) -> None:
+        self._pyramid, self._colours, self._level = pyramid, colours, level
+        self.shape, self.size = pyramid.shapes[level], int(np.prod(pyramid.shapes[level]))
 
     def __getitem__(self, key: Any) -> np.ndarray:
         rows, columns, channels = (*np.index_exp[key], slice(None), slice(None))[:3]
         spans = [range(size)[part] for size, part in zip(self.shape, (rows, columns), strict=False)]
         window = [span if isinstance(span, range) else range(span, span + 1) for span in spans]
-        spots = self.pyramid.spots_in(self._level, *(range(span.start, span.stop) for span in window))
-        pixels = self.pyramid.colours.view(np.uint32).take(spots[..., None], mode="wrap").view(np.uint8)
+        spots = self._pyramid.spots_in(self._level, *(range(span.start, span.stop) for span in window))
+        pixels = self._colours.view(np.uint32).take(spots[..., None], mode="wrap").view(np.uint8)
         wanted = [slice(None, None, span.step) if isinstance(span, range) else 0 for span in spans]
         return np.asarray(pixels[wanted[0], wanted[1], channels])
 

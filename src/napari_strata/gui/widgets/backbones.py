@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 import napari_strata as strata
+from napari_strata.gui.preload import preload_torch
 from napari_strata.gui.widgets.chart import Chart
 from napari_strata.gui.widgets.controls import Column, button, row
 from napari_strata.gui.widgets.table import Table
@@ -55,7 +56,12 @@ class BackbonesTab(Column):
             dock.say("Choose the reference's column of cell types first.", error=True)
             return
         options = {name: value for name, value in dock.options().items() if name != "n_shared_genes"}
-        dock.start(lambda: strata.compare_backbones(cells, labels, **options), self.show_scores)
+
+        def work() -> pd.DataFrame:
+            preload_torch()
+            return strata.compare_backbones(cells, labels, **options)
+
+        dock.start(work, self.show_scores)
 
     def _use(self) -> None:
         if self._scores.empty:

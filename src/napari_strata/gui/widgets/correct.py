@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -128,12 +129,10 @@ class CorrectTab(Column):
 
     def _step(self, *, back: bool) -> None:
         section = self._dock.section
-        if section is None or not section.is_loaded or not section.history.step(section.data, back=back):
+        if section is None or (target := section.history.next_step(back=back)) is None:
             self._dock.say(f"There is nothing to {'undo' if back else 'redo'}.")
-            return
-        self._dock.announce_change()
-        if slots.domain_key(section.data) in section.data.obs:
-            self._dock.show_column(slots.domain_key(section.data))
+        else:
+            self._dock.correct(partial(section.history.go_to, target), partial(section.history.stepped, back=back))
 
     def _import(self, path: str = "", **options: Any) -> None:
         if path := path or QFileDialog.getOpenFileName(self, "QuPath annotations", "", GEOJSON)[0]:

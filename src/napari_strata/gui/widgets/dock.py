@@ -10,6 +10,7 @@ import numpy as np
 
 from napari_strata import slots
 from napari_strata.gui import comparison, display, drawing, layers
+from napari_strata.gui.history import Snapshot
 from napari_strata.gui.widgets.controls import button, row
 from napari_strata.gui.widgets.job_dock import NO_SECTION, JobDock
 from napari_strata.gui.widgets.key import Key
@@ -85,7 +86,7 @@ class Dock(JobDock):
         if self.section is not None:
             drawing.clear(self.viewer, self.section)
 
-    def correct(self, change: Callable[[AnnData], object]) -> None:
+    def correct(self, change: Callable[[AnnData], object], remember: Callable[[Snapshot], None] | None = None) -> None:
         """Change the domains by hand, in a way that can be undone."""
         section = self.section
         if section is None or not section.is_loaded:
@@ -93,13 +94,18 @@ class Dock(JobDock):
             return
         before = section.history.snapshot(section.data)
 
-        def done(_: object) -> None:
-            self.clear_selection()
-            self.show_column(slots.domain_key(section.data))
-            section.history.record(before, section.data)
-            self.announce_change()
+        def work(data: AnnData) -> None:
+            change(data)
+            section.history.keep(data)
 
-        self.edit(change, done)
+        def done(_: None) -> None:
+            (remember or section.history.record)(before)
+            self.clear_selection()
+            if (key := slots.domain_key(section.data)) in section.data.obs:
+                self.show_column(key)
+            section.changed.emit()
+
+        self.edit(work, done, shows=slots.DOMAIN)
 
     def _end_comparison(self) -> None:
         if self.section is not None:

@@ -5,16 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import numpy as np
 import pandas as pd
 from qtpy.QtCore import QEvent, QSize
 from qtpy.QtWidgets import QFrame, QProgressBar, QPushButton, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
 
 from napari_strata.errors import Ambiguous, message_of
 from napari_strata.gui import layers, spots
+from napari_strata.gui.draft import Draft
 from napari_strata.gui.jobs import Job
 from napari_strata.gui.placement import keep_placements
 from napari_strata.gui.questions import answer
-from napari_strata.gui.state import Draft, OpenSection
+from napari_strata.gui.state import OpenSection
 from napari_strata.gui.widgets.controls import Choice, Column, button, label, row, save_path, timer
 from napari_strata.io.tables import write_table
 
@@ -164,7 +166,7 @@ class JobDock(QWidget):
         if shows and section.is_loaded:
             viewer, window = self.viewer, self.window()
             window.setUpdatesEnabled(False)  # repainting for the new layer takes as long again, so it waits a moment
-            reserved = spots.overlay(viewer, section, shows)
+            reserved = spots.overlay(viewer, section, shows, np.empty((0, 2)) if shows == layers.CELLS else None)
             timer(window, 15, lambda: window.setUpdatesEnabled(True)).start()
             job.finished.connect(lambda: spots.discard_if_unused(viewer, reserved))
         return job

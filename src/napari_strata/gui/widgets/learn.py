@@ -11,6 +11,7 @@ from qtpy.QtWidgets import QFileDialog
 import napari_strata as strata
 from napari_strata import slots
 from napari_strata.errors import choose
+from napari_strata.gui.preload import preload_torch
 from napari_strata.gui.widgets.controls import Choice, Column, button, label, row
 from napari_strata.gui.widgets.dock import Dock
 from napari_strata.gui.widgets.table import Table
@@ -69,14 +70,19 @@ class LearnTab(Column):
         self.table.show_frame(pd.DataFrame())
 
     def _segment(self) -> None:
+        def work(data: AnnData) -> pd.Series:
+            preload_torch()
+            return strata.segment(data, annotation, keys=keys(data))
+
+        keys = self._keys()
         if annotation := self.labels.currentText():
-            keys = self._keys()
-            self._dock.edit(lambda data: strata.segment(data, annotation, keys=keys(data)), self._show)
+            self._dock.edit(work, self._show, shows="column")
         else:
             self._dock.say("There are no labels to learn from; give at least two regions a name first.", error=True)
 
     def _from_file(self, path: str = "", annotation: str | None = None) -> None:
         def work(data: AnnData) -> pd.Series:
+            preload_torch()
             other = strata.read(path)
             if not (columns := slots.label_columns(other)):
                 raise strata.StrataError(f"{path} has no column of labels; annotate and save that section first.")
@@ -85,7 +91,9 @@ class LearnTab(Column):
             )
 
         if path := path or QFileDialog.getOpenFileName(self, "Annotated section", "", "AnnData (*.h5ad)")[0]:
-            self._dock.asking(self._dock.edit(work, self._show), lambda given: self._from_file(path, **given))
+            self._dock.asking(
+                self._dock.edit(work, self._show, shows="column"), lambda given: self._from_file(path, **given)
+            )
 
     def _show(self, _labels: Any) -> None:
         self._dock.show_column(slots.SEGMENT)

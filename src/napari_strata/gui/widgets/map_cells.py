@@ -12,6 +12,7 @@ from qtpy.QtWidgets import QFileDialog
 import napari_strata as strata
 from napari_strata import slots
 from napari_strata.gui.layers import CELLS
+from napari_strata.gui.preload import preload_torch
 from napari_strata.gui.widgets.backbones import BackbonesTab
 from napari_strata.gui.widgets.controls import DEVICE, TABLES, Choice, Column, Settings, button, label, row, tabs
 from napari_strata.gui.widgets.dock import NO_SECTION, Dock
@@ -97,6 +98,7 @@ class MapCellsDock(Dock):
         options, labels = self.options() | {"backbone": self.backbone.currentText()}, self.chosen_labels
 
         def work(data: AnnData) -> Mapping:
+            preload_torch()
             mapping = strata.map_cells(cells, data, **options)
             mapping.write_into(section=data, labels=labels)
             return mapping

@@ -111,7 +111,7 @@ class MappingViews(Column):
 
     def _latent_map(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         rng, spots = np.random.default_rng(0), self.mapping.spot_latent
-        spots = rng.permutation(spots[slots.complete(spots)])[:PLOTTED]
+        spots = spots[rng.permutation(np.flatnonzero(np.isfinite(spots[:, 0])))[:PLOTTED]]
         cells = rng.permutation(len(self.mapping.cell_latent))[:PLOTTED]
         flat = principal_components(np.vstack([spots, self.mapping.cell_latent[cells]]), 2)
         return flat[: len(spots)], flat[len(spots) :], self._colouring.colours[cells]

@@ -12,6 +12,7 @@ from qtpy.QtWidgets import QCheckBox, QSpinBox
 import napari_strata as strata
 from napari_strata import slots
 from napari_strata.gui.layers import EMBEDDING
+from napari_strata.gui.preload import preload_torch
 from napari_strata.gui.widgets.adding import adding_buttons
 from napari_strata.gui.widgets.controls import (
     DEVICE,
@@ -126,6 +127,8 @@ class RankDock(Dock):
         def work(data: AnnData) -> pd.DataFrame:
             drafts.append(data)
             if sample or not slots.embedding_keys(data):
+                if samplers:
+                    preload_torch()
                 strata.sample_embeddings(data, **sampling)
             return strata.rank_embeddings(data, **options)
 

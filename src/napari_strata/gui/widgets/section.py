@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
+from qtpy.QtCore import QEventLoop
 from qtpy.QtWidgets import QApplication, QFileDialog, QLineEdit
 
 import napari_strata as strata
 from napari_strata import slots
-from napari_strata.gui.layers import add_section
+from napari_strata.gui.layers import LayerData, add_section, layer_data
 from napari_strata.gui.reader import open_path
 from napari_strata.gui.samples import simulated_section
 from napari_strata.gui.widgets.adding import adding_buttons
@@ -82,7 +83,12 @@ class SectionDock(Dock):
             self.path.text().strip().strip('"'),
             {name: value for name, value in self.settings.values().items() if value},
         )
-        job = self.start(lambda: open_path(path, **options | answers) if path else simulated_section(), self._show)
+
+        def work() -> tuple[OpenSection, list[LayerData]]:
+            section = open_path(path, **options | answers) if path else simulated_section()
+            return section, layer_data(section)
+
+        job = self.start(work, lambda opened: self._show(*opened))
         self.asking(job, lambda given: self.run(**answers | given))
 
     def refresh(self, data: AnnData) -> None:
@@ -105,9 +111,9 @@ class SectionDock(Dock):
         self.checks.forget()
         self._summary.setText(NO_SECTION if self.section is None else f"Reading {self.section.name}…")
 
-    def _show(self, section: OpenSection) -> None:
+    def _show(self, section: OpenSection, made: list[LayerData]) -> None:
         self.cancel()  # the job is over, which frees this dock to turn to the new section
-        add_section(self.viewer, section)
+        add_section(self.viewer, section, _breathing(made))
 
     def _choose_folder(self) -> None:
         self._open(QFileDialog.getExistingDirectory(self, "Section folder"))
@@ -162,3 +168,10 @@ class SectionDock(Dock):
 
         opening = self.section.opening if self.section else ""
         self.read(lambda data: as_script(data, opening), copy)
+
+
+def _breathing(made: list[LayerData]) -> Iterator[LayerData]:
+    """Adding all the layers in one go would stall the window."""
+    for layer in made:
+        yield layer
+        QApplication.processEvents(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
