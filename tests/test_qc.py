@@ -170,7 +170,7 @@ def test_scanpy_and_squidpy_plot_a_saved_result(found, tmp_path):
     strata.write(found, tmp_path / "result.h5ad")
     reopened = scanpy.read_h5ad(tmp_path / "result.h5ad")
     pd.testing.assert_frame_equal(reopened.obs, found.obs)
-    assert reopened.uns["strata"]["format_version"] == 1
+    assert reopened.uns["strata"]["format_version"] == 2
     axes = squidpy.pl.spatial_scatter(reopened, color="strata_final", return_ax=True)
     assert "by hand" in [text.get_text() for text in axes.get_legend().get_texts()]
     assert list(reopened.uns["strata_final_colors"]) == found.uns["strata_final_colors"]

@@ -4,6 +4,7 @@ from helpers import drawn_labels
 from scipy.spatial import KDTree
 
 import napari_strata as strata
+from napari_strata.qc.script import as_script
 from napari_strata.render.colours import embedding_colours
 
 
@@ -48,3 +49,12 @@ def test_the_picture_is_continuous_and_in_register(section):
     between = (xy + xy[KDTree(xy).query(xy, k=2)[1][:, 1]]) / 2
     assert (picture.pixels[picture.pixel_under(between)][:, 3] == 255).all()
     assert picture.pixels[0, 0, 3] == 0
+
+
+def test_the_script_repeats_two_samplings_and_a_segmentation(section):
+    section.obs["drawn"], repeated = drawn_labels(section), {}
+    repeated["fresh"] = section.copy()
+    keys = [strata.sample_embeddings(section, samplers=name)[0] for name in ("borders", "diffusion")]
+    found = strata.segment(section, "drawn", keys=keys, seed=3)
+    exec(as_script(section, "fresh"), repeated)
+    assert repeated["section"].obs["strata_segment_confidence"].equals(section.obs[f"{found.name}_confidence"])

@@ -42,3 +42,11 @@ def test_domains_are_shared_and_the_sections_difference_is_not_one(pair):
 def test_cells_are_placed_in_a_named_section(pair, cells):
     positions = strata.map_cells(cells, pair).positions
     assert (positions["section"][cells.obs["cell_type"] == "Tumour cell"] == "A").mean() > 0.8
+
+
+def test_a_gene_that_differs_only_between_sections_is_not_spatial(pair):
+    pair.X = np.random.default_rng(0).poisson(5, pair.shape)
+    pair.X[:, 0] *= np.where(pair.obs["donor"] == "A", 1, 5)
+    genes = strata.spatially_variable_genes(pair)
+    assert abs(genes.loc["Gene1", "moran"]) < 0.05
+    assert 0.01 < (genes["p_value"] < 0.05).mean() < 0.1

@@ -1,9 +1,13 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import esda
 import numpy as np
 import pytest
 from libpysal import weights
+from threadpoolctl import threadpool_info
 
 from napari_strata import StrataError
+from napari_strata.parallel import serial_blas
 from napari_strata.spatial.autocorrelation import gearys_c, morans_i
 from napari_strata.spatial.graph import spatial_graph
 
@@ -43,3 +47,14 @@ def test_scattered_cells_get_mutual_neighbours():
 def test_a_radius_in_the_wrong_units_is_refused():
     with pytest.raises(StrataError, match="units of the coordinates"):
         spatial_graph(SQUARE * 100, radius=2**0.5)
+
+
+def test_blas_is_serial_in_one_job_after_another_and_restored_between():
+    def threads():
+        return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
+
+    usual = threads()
+    assert serial_blas(threads)() == {1}
+    with ThreadPoolExecutor(1) as other_thread:
+        assert other_thread.submit(serial_blas(threads)).result() == {1}
+    assert threads() == usual

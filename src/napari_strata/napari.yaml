@@ -13,19 +13,19 @@ contributions:
       title: Open the Visium mouse brain
       python_name: napari_strata.gui.samples:mouse_brain
     - id: napari-strata.section
-      title: Section
+      title: Open and save a spatial section
       python_name: napari_strata.gui.widgets.section:SectionDock
     - id: napari-strata.view
-      title: View
+      title: Colour the spots of a section
       python_name: napari_strata.gui.widgets.view:ViewDock
     - id: napari-strata.rank
-      title: Rank
+      title: Rank embeddings
       python_name: napari_strata.gui.widgets.rank:RankDock
     - id: napari-strata.domains
-      title: Domains
+      title: Find tissue domains
       python_name: napari_strata.gui.widgets.domains:DomainsDock
     - id: napari-strata.map_cells
-      title: Map cells
+      title: Map cells onto a section
       python_name: napari_strata.gui.widgets.map_cells:MapCellsDock
   readers:
     - command: napari-strata.read
@@ -49,3 +49,14 @@ contributions:
       display_name: Domains
     - command: napari-strata.map_cells
       display_name: Map cells
+  menus:
+    napari/layers/data:
+      - command: napari-strata.section
+    napari/layers/visualize:
+      - command: napari-strata.view
+    napari/layers/measure:
+      - command: napari-strata.rank
+    napari/layers/segment:
+      - command: napari-strata.domains
+    napari/layers/register:
+      - command: napari-strata.map_cells

@@ -9,9 +9,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ContextDecorator
 from contextvars import ContextVar, copy_context
-from threading import Lock
 from typing import TypeVar
 
 from loky import cpu_count
@@ -58,23 +56,5 @@ def over_rows(kernel: Callable[[int, int], R], rows: int, chunk: int) -> list[R]
     return list(parallel_map(lambda start: kernel(start, min(start + chunk, rows)), range(0, rows, chunk)))
 
 
-class _SerialBlas(ContextDecorator):
-    """Holds BLAS to one thread while any analysis runs: its idle threads spin on the cores that ours need."""
-
-    def __init__(self) -> None:
-        self._lock, self._users = Lock(), 0
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._users:
-                self._limits = threadpool_limits(1, "blas")
-            self._users += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._users -= 1
-            if not self._users:
-                self._limits.restore_original_limits()
-
-
-serial_blas = _SerialBlas()
+# Decorates every analysis: BLAS's idle threads spin on the cores that ours need, and change its rounding.
+serial_blas = threadpool_limits.wrap(1, "blas")

@@ -24,7 +24,7 @@ LABEL, PROPORTIONS, IMPUTED = "strata_label", "strata_proportions", "strata_impu
 LATENT, POSITION = "strata_latent", "strata_position"
 PASSED_SUFFIX = "_passed"
 _MEASURED = re.compile(r"counts?$|^n_|_confidence$|area|volume|^(mean|max)\W|^(width|height)$", re.IGNORECASE)
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SECTION_COLUMNS = ("library_id", "section", "section_id", "slice", "slice_id", "sample", "sample_id", "slide", "batch")
 MOST_LABELS, MOST_TYPES = 60, 1000
 

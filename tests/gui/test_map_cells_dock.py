@@ -1,5 +1,6 @@
 import numpy as np
 from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QApplication
 
 
 def test_from_a_reference_to_each_view(opened, cells, tmp_path):
@@ -36,3 +37,22 @@ def test_the_sample_maps_with_no_setting_touched(window):
     window.click(dock, "run")
     assert window.shown.name == "cells by cell_type"
     window.wait(lambda: dock.views.latent.plotItem.items)
+
+
+def test_placed_cells_are_saved_with_the_section_and_the_script_repeats_them(opened, cells, tmp_path):
+    cells.write_h5ad(tmp_path / "cells.h5ad")
+    keeper, dock = opened.dock("Section"), opened.dock("Map cells")
+    opened.click(dock, "reference", choosing=tmp_path / "cells.h5ad")
+    opened.click(dock, "run")
+    placed, colours = opened.shown.data, opened.shown.face_color
+    opened.click(keeper, "script")
+    exec(QApplication.clipboard().text(), repeated := {})
+    np.testing.assert_array_equal(repeated["mapping"].positions[["y", "x"]].dropna(), placed)
+    opened.click(keeper, "save", choosing=tmp_path / "saved.h5ad")
+
+    opened.viewer.layers.clear()
+    opened.drop(tmp_path / "saved.h5ad")
+    opened.wait(dock.views.isVisible)
+    opened.click(dock, "show_cells")
+    np.testing.assert_array_equal(opened.shown.data, placed)
+    np.testing.assert_array_equal(opened.shown.face_color, colours)

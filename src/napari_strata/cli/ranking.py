@@ -64,7 +64,7 @@ def rank(
         keys = _candidates(data, embeddings, sampler, seed, device)
         table = strata.rank_embeddings(
             data, keys, method=method, k=k, layers=layers, weighting=weighting, statistic=statistic,
-            filtering=int(filtering) if filtering.isdigit() else filtering,  # type: ignore[arg-type]
+            filtering=int(filtering) if filtering.isdigit() else filtering,
             radius=radius, n_neighbors=n_neighbors, coordinates=coordinates, annotation=annotation, seed=seed,
         )  # fmt: skip
         write_table(table, out)

@@ -65,6 +65,7 @@ def segment(
     if others and keys is not None:
         raise StrataError("Embeddings of separate sections cannot be compared; leave out keys= with learn_from=.")
     report("Finding neighbours")
+    samplers = sampler_names(samplers)
     whole = joined([section, *others], annotation) if others else section
     labels, layout = labels_of(whole, annotation), Layout.of(whole)
     classes = labels.codes[layout.rows]
@@ -72,7 +73,7 @@ def segment(
         raise StrataError(
             f"obs[{annotation!r}] needs 2 to {slots.MOST_LABELS} labels; draw regions, or choose another."
         )
-    candidates = Candidates(whole, layout, keys, sampler_names(samplers), seed, device)
+    candidates = Candidates(whole, layout, keys, samplers, seed, device)
     best, median = list(candidates.scores.index[:top]), candidates.scores.index[len(candidates.scores) // 2]
     pictures, at = _pictures(whole, layout, [*best, median])
 
@@ -97,6 +98,7 @@ def segment(
     section.uns[f"{key_added}_colors"] = [colours[name] for name in labels.categories]
     slots.record(
         section, "segmentation", table=table[~table.index.duplicated()], annotation=annotation, top=top, seed=seed,
+        samplers=samplers, keys=None if candidates.sampled else sorted(candidates.table.index),
         other_sections=len(others), key_added=key_added,
     )  # fmt: skip
     return section.obs[key_added]

@@ -66,5 +66,11 @@ def sample_from(source: Source, samplers: Sequence[str], prefix: str) -> list[st
         raise StrataError(f"samplers={samplers} gives no candidate for this section; add 'diffusion'.")
     made = parallel_map(lambda make: basis.layout.spread(standardised(make())), list(recipes.values()))
     section.obsm.update(dict(zip(recipes, track(made, "Sampling", len(recipes)), strict=True)))
-    slots.record(section, "sampling", keys=list(recipes), samplers=list(samplers), seed=seed, smoothing_time=basis.time)
+    last = slots.recorded(section, "sampling")
+    runs = [*last.pop("earlier", {}).values(), last]
+    earlier = {str(number): run for number, run in enumerate(runs) if set(run.get("keys", ())) - set(recipes)}
+    slots.record(
+        section, "sampling", keys=list(recipes), samplers=list(samplers), seed=seed, smoothing_time=basis.time,
+        earlier=earlier or None,
+    )  # fmt: skip
     return list(recipes)

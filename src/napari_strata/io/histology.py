@@ -1,7 +1,8 @@
 """A section's pictures and where they lie, kept in ``uns["spatial"]`` as scanpy and squidpy keep them.
 
-Two entries are ours. ``placement`` is a 3 × 3 matrix from full-resolution (x, y) to the coordinates, and
-``tissue_source_scalef`` the scale factor of the file at ``metadata["source_image_path"]``.
+Three entries are ours. ``placement`` is a 3 × 3 matrix from full-resolution (x, y) to the coordinates, ``original``
+the images and scale factors that it applies to once `set_upright` has replaced them, and ``tissue_source_scalef``
+the scale factor of the file at ``metadata["source_image_path"]``.
 """
 
 from __future__ import annotations
@@ -21,6 +22,7 @@ from napari_strata.io.images import Slide, displayable, read_slide
 if TYPE_CHECKING:
     from anndata import AnnData
 
+ORIGINAL = "original"
 FITS = 0.95  # the share of the spots that must lie in a picture whose scale is not given
 
 
@@ -41,11 +43,12 @@ class Histology:
 
 def histology_of(name: str, library: Mapping[str, Any], xy: np.ndarray) -> Histology | None:
     """The best of a library's images, in memory or still in its HDF5 file."""
-    factors = {key: np.asarray(value) for key, value in library.get("scalefactors", {}).items()}
+    unmoved = library.get(ORIGINAL, library)
+    factors = {key: np.asarray(value) for key, value in unmoved.get("scalefactors", {}).items()}
     placement = np.asarray(library.get("placement", np.eye(3)))
     images = [
         Histology(name, _as_bytes(np.asarray(pixels)), float(factors.get(f"tissue_{kind}_scalef", 1)), placement)
-        for kind, pixels in library.get("images", {}).items()
+        for kind, pixels in unmoved.get("images", {}).items()
         if np.ndim(pixels) in (2, 3)
     ]
 

@@ -13,6 +13,7 @@ from napari_strata.io.formats import Options, cosmx, h5ad, merscope, plain, spac
 from napari_strata.io.histology import add_image
 from napari_strata.io.picture import Picture
 from napari_strata.io.tables import table_name
+from napari_strata.io.upright import set_upright
 from napari_strata.progress import report
 
 if TYPE_CHECKING:
@@ -68,6 +69,7 @@ def read(
         slots.record(section, "sections", key=section_key)
     if image is not None:
         add_image(section, found / image if (found / image).exists() else image, image_scale=image_scale)
+    set_upright(section)
     return section
 
 

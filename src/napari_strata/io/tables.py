@@ -151,7 +151,8 @@ def as_numbers(table: pd.DataFrame, path: Path) -> pd.DataFrame:
     text = table.select_dtypes(exclude=["number", "bool"])
     if text.empty:
         return table.astype(float)
-    cells = text.astype(str).stack().str.replace(r"[\s']", "", regex=True).str.replace("\u2212", "-")
+    cells = text.astype(str).stack().str.normalize("NFKC").str.replace(r"[\s']", "", regex=True)
+    cells = cells.str.replace("\u2212", "-").str.replace(r"^\((.*)\)$", r"-\1", regex=True)  # as accountants write it
     with_comma = cells[cells.str.fullmatch(r"[-+]?[\d.]*\d,[\d,.]+(?:[eE][-+]?\d+)?")]
     if len(with_comma):
         could_group = with_comma.str.fullmatch(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")

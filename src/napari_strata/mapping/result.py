@@ -172,7 +172,8 @@ class Mapping:
 
         The cells get ``obsm["strata_position"]`` and ``obs["strata_position_confidence"]``. With ``labels`` the
         section gets ``obs["strata_label"]``, ``obs["strata_label_confidence"]`` and ``obsm["strata_proportions"]``;
-        with ``genes``, ``obsm["strata_imputed"]``. Both get ``obsm["strata_latent"]`` and ``uns["strata"]["mapping"]``.
+        with ``genes``, ``obsm["strata_imputed"]``. Both get ``obsm["strata_latent"]`` and ``uns["strata"]["mapping"]``,
+        in which the section keeps the positions and labels of the ``cells``.
         """
         for table, names, side in ((cells, self._obs.index, "cells"), (section, self._spots.index, "section")):
             if table is not None and not table.obs_names.equals(names):
@@ -195,6 +196,7 @@ class Mapping:
             cells.obs[f"{slots.POSITION}_confidence"] = self.positions["confidence"].to_numpy()
         for table in (cells, section):
             if table is not None:
+                placed = self._placed_cells(labels) if table is section else None
                 slots.record(
                     table,
                     "mapping",
@@ -202,6 +204,7 @@ class Mapping:
                     summary=self.summary,
                     check=self.check,
                     labels=labels,
+                    cells=placed,
                     **self.settings,
                 )
 
@@ -227,6 +230,13 @@ class Mapping:
     @cached_property
     def _expression(self) -> sparse.csc_array:
         return self._reference.normalised().tocsc()
+
+    def _placed_cells(self, labels: str | None) -> pd.DataFrame:
+        table = self.positions.rename(index=str).rename_axis("cell")
+        if labels is not None:
+            codes, types = self._types(labels)
+            table["label"] = pd.Categorical.from_codes(codes, types.astype(str))
+        return table.astype({"section": "category"}) if "section" in table else table
 
     def _likeliest(self, shares: pd.DataFrame) -> pd.DataFrame:
         codes = np.where(shares.notna().all(axis=1), np.nan_to_num(shares.to_numpy()).argmax(axis=1), -1)

@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 import torch
+from threadpoolctl import threadpool_limits
 from torch import Tensor, nn
 
 from napari_strata.errors import StrataError
@@ -17,6 +18,8 @@ Device: TypeAlias = "str | torch.device | None"
 BATCH = 128
 WARM_UP = 10
 REPORT_EVERY = 10
+# Steps this small gain a quarter from a second thread, and take many times as long once anything else wants its core.
+_on_one_thread = threadpool_limits.wrap(1, "openmp")
 
 
 class Trainer:
@@ -46,6 +49,7 @@ class Trainer:
     def uniform(self, like: Tensor) -> Tensor:
         return self.tensor(self.rng.random(like.shape, dtype=np.float32))
 
+    @_on_one_thread
     def fit(
         self, stage: str, modules: Iterable[nn.Module], loss: Callable[[], Tensor], steps: int, rate: float = 5e-3
     ) -> None:

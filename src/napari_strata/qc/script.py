@@ -25,6 +25,7 @@ RANKING = (
     "coordinates",
     "seed",
 )
+MAPPING = ("backbone", "n_variable_genes", "n_shared_genes", "housekeeping", "seed")
 
 
 def as_script(section: AnnData, opening: str) -> str:
@@ -72,7 +73,7 @@ def as_script(section: AnnData, opening: str) -> str:
         ]
     if slots.EXCLUDED in obs:
         lines += _excluding(obs.index[slots.excluded(section)].to_numpy())
-    return "\n".join(lines) + "\n"
+    return "\n".join([*lines, *_segmenting(section), *_mapping(section)]) + "\n"
 
 
 def call(function: str, *arguments: Any, on: str | None = "section", **options: Any) -> str:
@@ -84,6 +85,33 @@ def call(function: str, *arguments: Any, on: str | None = "section", **options: 
     return f"strata.{function}({', '.join(given)})"
 
 
+def _segmenting(section: AnnData) -> list[str]:
+    if not (record := slots.recorded(section, "segmentation")):
+        return []
+    options = {name: record.get(name) for name in ("keys", "samplers", "top", "seed", "key_added")}
+    line = call("segment", record["annotation"], **options)
+    if record["other_sections"]:
+        return [f"# With the annotated sections as others:\n# {line[:-1]}, learn_from=others)"]
+    return [*_making(section, list(record.get("keys", ()))), line]
+
+
+def _mapping(section: AnnData) -> list[str]:
+    if not (record := slots.recorded(section, "mapping")):
+        return []
+    files = slots.recorded(section, "reference")
+    lines = [
+        f"cells = {call('read_reference', files['path'], on=None) if 'path' in files else '...  # your reference'}"
+    ]
+    if "annotations" in files:
+        lines.append(call("add_annotations", files["annotations"], on="cells"))
+    options = {name: record.get(name) for name in MAPPING} | {"batch_key": record["batch_key"] or None}
+    return [
+        *lines,
+        f"mapping = {call('map_cells', on='cells, section', **options)}",
+        f"mapping.write_into(cells, section, labels={_literal(record.get('labels'))})",
+    ]
+
+
 def _excluding(spots: np.ndarray) -> list[str]:
     return ["strata.exclude(section, section.obs_names, excluded=False)", call("exclude", spots)]
 
@@ -91,8 +119,9 @@ def _excluding(spots: np.ndarray) -> list[str]:
 def _making(section: AnnData, keys: list[str]) -> list[str]:
     """The calls that make those of the keys that neither the section nor a file brings."""
     sampling, lines = slots.recorded(section, "sampling"), []
-    if any(key.removesuffix(slots.PASSED_SUFFIX) in list(sampling.get("keys", ())) for key in keys):
-        lines.append(call("sample_embeddings", samplers=sampling["samplers"], seed=sampling["seed"]))
+    for run in [*sampling.get("earlier", {}).values(), sampling]:
+        if {key.removesuffix(slots.PASSED_SUFFIX) for key in keys} & set(run.get("keys", ())):
+            lines.append(call("sample_embeddings", samplers=run["samplers"], seed=run["seed"]))
     for key, kept in slots.recorded(section, "passed").items():
         if key in keys:
             settings = ", ".join(f"{name}={_literal(kept[name])}" for name in ("k", "layers", "weighting"))

@@ -108,9 +108,18 @@ class Layout:
         same.rows = np.arange(len(self))
         return same
 
+    def parts(self) -> list[Layout]:
+        """A layout for each section."""
+        if self.sections is None:
+            return [self]
+        return [self._of_spots(np.flatnonzero(self.sections == number)) for number in np.unique(self.sections)]
+
     @cached_property
     def _sample(self) -> Layout:
-        part, at = copy(self), self.sampled
+        return self._of_spots(self.sampled)
+
+    def _of_spots(self, at: np.ndarray | slice) -> Layout:
+        part = copy(self)
         for name in ("average", "edges"):
             vars(part).pop(name, None)
         part.rows, part.xy, part.graph, part.sampled = self.rows[at], self.xy[at], self.graph[at][:, at], slice(None)

@@ -24,6 +24,7 @@ from qtpy.QtWidgets import (
 from superqt import QCollapsible
 
 TABLES = "Tables (*.csv *.tsv *.txt *.gz *.xlsx *.parquet);;All files (*)"
+ALARM = "color: #e5533d; font-weight: bold"
 FIGURES = "Figures (*.png *.svg *.pdf)"
 DEVICE: Any = ("", "Device", "A torch device, such as cpu; empty uses CUDA where there is one.", {})
 

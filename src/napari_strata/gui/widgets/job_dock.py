@@ -17,7 +17,7 @@ from napari_strata.gui.jobs import Job
 from napari_strata.gui.placement import keep_placements
 from napari_strata.gui.questions import answer
 from napari_strata.gui.state import OpenSection
-from napari_strata.gui.widgets.controls import Choice, Column, button, label, row, save_path, timer
+from napari_strata.gui.widgets.controls import ALARM, Choice, Column, button, label, row, save_path, timer
 from napari_strata.io.tables import write_table
 
 if TYPE_CHECKING:
@@ -102,7 +102,7 @@ class JobDock(QWidget):
 
     def say(self, text: str, *, error: bool = False) -> None:
         self.message.setText(text)
-        self.message.setStyleSheet("color: #e5533d; font-weight: bold" if error else "")
+        self.message.setStyleSheet(ALARM if error else "")
 
     def launch(self, work: Callable[[], T], done: Callable[[T], object], prepare: Prepare = None) -> Job:
         """Run a small job beside the main one. Its result is dropped if the dock leaves the section."""

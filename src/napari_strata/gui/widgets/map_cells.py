@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -45,6 +44,7 @@ class MapCellsDock(Dock):
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__(napari_viewer, "Map cells", "Train the latent chain, check it, and show the placed cells.")
         self.cells: AnnData | None = None
+        self._files: dict[str, str] = {}  # where the cells and their labels came from, for the script
         self.overlap = label("overlap")
         self.labels = Choice("labels", "The reference's column of cell types.")
         choose = button("Reference…", "reference", "An .h5ad, a 10x .h5 or a matrix.mtx.", self._choose_reference)
@@ -101,6 +101,7 @@ class MapCellsDock(Dock):
             preload_torch()
             mapping = strata.map_cells(cells, data, **options)
             mapping.write_into(section=data, labels=labels)
+            slots.record(data, "reference", **self._files)
             return mapping
 
         def done(mapping: Mapping) -> None:
@@ -114,6 +115,9 @@ class MapCellsDock(Dock):
             self.losses.show()
             job.partial.connect(self._add_loss)
 
+    def refresh(self, data: AnnData) -> None:
+        self.views.refresh(data)
+
     def forget(self) -> None:
         self.cells = None
         self.labels.offer([NONE])
@@ -121,14 +125,14 @@ class MapCellsDock(Dock):
         own = "This sample comes with a simulated reference: press Map cells."
         self.overlap.setText(NO_SECTION if self.section is None else own if has_own else NO_REFERENCE)
         self.losses.hide()
-        self.views.hide()
+        self.views.forget()
         self.backbones.show_scores(pd.DataFrame())
 
     def _choose_reference(self) -> None:
         if path := QFileDialog.getOpenFileName(self, "scRNA-seq reference", "", REFERENCES)[0]:
-            self._take_reference(lambda: strata.read_reference(Path(path)))
+            self._take_reference(lambda: strata.read_reference(path), lambda: self._files.update(path=path))
 
-    def _take_reference(self, load: Callable[[], AnnData], then: Callable[[], object] = lambda: None) -> None:
+    def _take_reference(self, load: Callable[[], AnnData], then: Callable[[], object]) -> None:
         def work(data: AnnData) -> tuple[AnnData, int]:
             from napari_strata.embeddings.expression import expression_of
             from napari_strata.mapping.genes import overlap
@@ -137,7 +141,7 @@ class MapCellsDock(Dock):
             return cells, len(overlap(expression_of(cells, "The reference").var, expression_of(data).var)[0])
 
         def done(found: tuple[AnnData, int]) -> None:
-            self.cells, shared = found
+            (self.cells, shared), self._files = found, {}
             self.backbones.show_scores(pd.DataFrame())
             self.overlap.setText(
                 f"{self.cells.n_obs:,} cells and {self.cells.n_vars:,} genes; {shared:,} are in the section too."
@@ -151,7 +155,12 @@ class MapCellsDock(Dock):
         if (cells := self.cells) is None:
             self.say(NO_REFERENCE, error=True)
         elif path := QFileDialog.getOpenFileName(self, "Cell types", "", TABLES)[0]:
-            self.edit(lambda _: strata.add_annotations(cells, path), self._offer_labels)
+
+            def done(columns: list[str]) -> None:
+                self._files["annotations"] = path
+                self._offer_labels(columns)
+
+            self.edit(lambda _: strata.add_annotations(cells, path), done)
 
     def _offer_labels(self, preferred: list[str]) -> None:
         assert self.cells is not None

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from qtpy.QtWidgets import QFileDialog
 
 from napari_strata import slots
 from napari_strata.gui import layers
-from napari_strata.gui.widgets.controls import Choice, Column, Search, button, label, row
+from napari_strata.gui.widgets.controls import ALARM, Choice, Column, Search, button, label, row
 from napari_strata.gui.widgets.dock import Dock
 from napari_strata.gui.widgets.plot import Plot
 from napari_strata.pca import principal_components
@@ -40,39 +40,52 @@ class MappingViews(Column):
             row("Density of", self.type),
         ]
         cells = button("Placed cells", "show_cells", "Show the cells where they were placed.", self._show_cells)
-        export = button("Export…", "export", "Save the tables and the mapping in a folder.", self._export)
-        dock.starters.append(export)
+        self._export_button = button("Export…", "export", "Save the tables and the mapping in a folder.", self._export)
+        dock.starters.append(self._export_button)
+        self._live = Column(self._labelled[1], row("Impute", self.gene), self.latent, top_aligned=False)
+        self._record: dict[str, Any] | None = None
         super().__init__(
-            self.verdict,
-            row(cells, self._labelled[0], export),
-            self._labelled[1],
-            row("Impute", self.gene),
-            self.latent,
-            top_aligned=False,
+            self.verdict, row(cells, self._labelled[0], self._export_button), self._live, top_aligned=False
         )
+
+    def refresh(self, data: AnnData) -> None:
+        """A saved section brings its placed cells and spot types, but not the networks that the rest needs."""
+        record = data.uns.get(slots.UNS, {}).get("mapping", {})
+        if "cells" not in record or record is self._record:
+            return
+        self._record, cells = record, record["cells"]
+        if "label" in cells:
+            self._colouring = label_colouring(f"cells by {record['labels']}", cells["label"])
+        else:
+            self._colouring = number_colouring("cell confidence", cells["confidence"].to_numpy(), (0, 1))
+        self.verdict.setText(record["summary"])
+        self.verdict.setStyleSheet("" if record["reliable"] else ALARM)
+        for control in self._labelled:
+            control.setEnabled("label" in cells)
+        self._set_live(False)
+        self.show()
+
+    def forget(self) -> None:
+        self._record = None
+        self.hide()
 
     def show_mapping(self, mapping: Mapping, cells: AnnData, labels: str | None) -> None:
         self.mapping, self._cells, self._labels = mapping, cells, labels
         self._imputed: list[str] = []
-        if labels is None:
-            self._colouring = number_colouring("cell confidence", mapping.positions["confidence"].to_numpy(), (0, 1))
-        else:
-            self._colouring = label_colouring(
-                f"cells by {labels}", cells.obs[labels].astype("category").cat.remove_unused_categories()
-            )
-        self.verdict.setText(mapping.summary)
-        self.verdict.setStyleSheet("" if mapping.reliable else "color: #e5533d; font-weight: bold")
         self.type.offer(list(self._colouring.key or ()))
         self.gene.offer(list(map(str, mapping.genes)))
-        for control in self._labelled:
-            control.setEnabled(labels is not None)
-        self.show()
+        self._set_live(True)
         self._show_cells()
         self._dock.launch(self._latent_map, self._plot_latent)
 
+    def _set_live(self, live: bool) -> None:
+        for control in (self._live, self._export_button):
+            control.setVisible(live)
+
     def _show_cells(self) -> None:
         assert self._dock.section is not None
-        positions = self.mapping.positions
+        assert self._record is not None
+        positions = self._record["cells"]
         xy = positions[["x", "y"]].to_numpy(copy=True)
         for name, offset in self._dock.section.picture.offsets.items():
             xy[positions["section"] == name] += offset
@@ -133,4 +146,4 @@ class MappingViews(Column):
             folder, copy = Path(parent) / "mapping", 1
             while folder.exists():
                 folder = Path(parent) / f"mapping_{(copy := copy + 1)}"
-            self._dock.edit(work, lambda _: self._dock.say(f"Wrote {folder}."))
+            self._dock.read(work, lambda _: self._dock.say(f"Wrote {folder}."))
