@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -96,3 +99,23 @@ def test_the_comparison_scores_true_labels_high_and_shuffled_ones_at_chance(cell
 def test_an_unknown_backbone_is_refused(cells, section):
     with pytest.raises(strata.StrataError, match="choose one of 'scvi'"):
         strata.map_cells(cells, section, backbone="pca")
+
+
+def test_adam_agrees_with_torchs():
+    script = """
+import sys, torch
+from napari_strata.nn.adam import Adam
+start = torch.randn(3, 4, generator=torch.Generator().manual_seed(0))
+ours, theirs = (torch.nn.Parameter(start.clone()) for _ in range(2))
+adam = Adam([torch.nn.Parameter(torch.ones(2)), ours])
+for _ in range(30):
+    adam.descend(ours.sin().sum() ** 2, 0.05)
+assert "torch._dynamo" not in sys.modules
+optimiser = torch.optim.Adam([theirs], lr=0.05)
+for _ in range(30):
+    optimiser.zero_grad()
+    (theirs.sin().sum() ** 2).backward()
+    optimiser.step()
+torch.testing.assert_close(ours, theirs)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)  # apart, since torch's own can crash beside OpenGL

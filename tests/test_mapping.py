@@ -58,7 +58,9 @@ def test_spots_get_types_and_the_genes_that_were_not_measured(mapping, section):
     spatial = strata.spatially_variable_genes(section[:, PANEL:].copy()).index[:5]
     imputed = mapping.impute(spatial)
     assert imputed.columns.name == "imputed"
-    assert imputed.corrwith(np.log1p(section.to_df()[spatial])).mean() > 0.5
+    assert (
+        imputed.corrwith(pd.DataFrame(np.log1p(section[:, spatial].X.toarray()), imputed.index, spatial)).mean() > 0.5
+    )
     assert mapping.cell_latent.shape[1] == mapping.spot_latent.shape[1]
 
 

@@ -53,7 +53,9 @@ def test_docks_are_small_and_explain_their_controls(window, name):
     dock = window.dock(name)
     assert dock.minimumSizeHint().width() <= 480
     assert dock.minimumSizeHint().height() <= 680
-    controls = dock.findChildren((QAbstractButton, QAbstractSpinBox, QComboBox, QTableView))
+    controls = [
+        each for kind in (QAbstractButton, QAbstractSpinBox, QComboBox, QTableView) for each in dock.findChildren(kind)
+    ]
     ours = [
         control
         for control in controls

@@ -85,4 +85,8 @@ def _matrix_market(path: Path) -> tuple[csr_matrix, list[str], pd.DataFrame]:
         (row[0], row[min(len(row), 2) - 1], row[2] if row[2:] else GENES) for row in listed("features", "genes")
     ]
     barcodes = [row[0] for row in listed("barcodes")]
-    return csr_matrix(mmread(path).T), barcodes, pd.DataFrame(features, columns=["gene_ids", "name", "type"])
+    return (
+        csr_matrix(mmread(path, spmatrix=False).T),
+        barcodes,
+        pd.DataFrame(features, columns=["gene_ids", "name", "type"]),
+    )

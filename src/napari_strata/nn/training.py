@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from torch import Tensor, nn
 
 from napari_strata.errors import StrataError
+from napari_strata.nn.adam import Adam
 from napari_strata.progress import Loss, checkpoint, publish, report
 
 Device: TypeAlias = "str | torch.device | None"
@@ -54,15 +55,11 @@ class Trainer:
         self, stage: str, modules: Iterable[nn.Module], loss: Callable[[], Tensor], steps: int, rate: float = 5e-3
     ) -> None:
         """Adam, with a short warm-up and a linear decay over the second half."""
-        optimiser = torch.optim.Adam([p for module in modules for p in module.to(self.device).parameters()], fused=True)
+        adam = Adam([p for module in modules for p in module.to(self.device).parameters() if p.requires_grad])
         total = 0.0
         for step in range(steps):
             checkpoint()
-            optimiser.param_groups[0]["lr"] = rate * min((step + 1) / WARM_UP, 1, 2 * (1 - step / steps))
-            optimiser.zero_grad()
-            value = loss()
-            value.backward()
-            optimiser.step()
+            adam.descend(value := loss(), rate * min((step + 1) / WARM_UP, 1, 2 * (1 - step / steps)))
             total += value.item()
             if not np.isfinite(total):
                 raise StrataError(f"The loss was not finite in {stage!r}; check the counts for extreme values.")

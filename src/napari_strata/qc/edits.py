@@ -26,7 +26,7 @@ def assign(section: AnnData, spots: ArrayLike, domain: str) -> None:
     if not domain.strip():
         raise StrataError("The domain's name is empty; type one.")
     edits = _labels(section, slots.EDIT)
-    edits = edits.set_categories(sorted({*edits.categories, domain.strip()}))
+    edits = edits.set_categories(sorted({*edits.categories, domain.strip()})).copy()
     edits[_mask(section, spots)] = domain.strip()
     section.obs[slots.EDIT] = edits.remove_unused_categories()
     apply_edits(section)

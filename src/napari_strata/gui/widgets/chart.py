@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 
 LEGIBLE_WIDTH = 340
+FITTED = Qt.AspectRatioMode.KeepAspectRatio
 
 
 class Chart(QWidget):
@@ -50,9 +51,9 @@ class Chart(QWidget):
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
         if not self.picture.isNull():
-            size = self.picture.size().scaled(self.size(), Qt.AspectRatioMode.KeepAspectRatio)
+            size = self.picture.size().scaled(self.size(), FITTED)
             scaled = self.picture.scaled(
-                size * self.devicePixelRatio(), transformMode=Qt.TransformationMode.SmoothTransformation
+                size * self.devicePixelRatio(), FITTED, Qt.TransformationMode.SmoothTransformation
             )
             QPainter(self).drawPixmap(QRect((self.width() - size.width()) // 2, 0, size.width(), size.height()), scaled)
 
