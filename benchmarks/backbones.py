@@ -24,7 +24,7 @@ for name in ("cortex_zeisel_sc", "pdac_sc"):
 rows = {}
 for backbone in BACKBONES:
     with patch.object(strata, "map_cells", partial(strata.map_cells, backbone=backbone)):
-        pairs, placements = table(on_pair, PAIRS, seeds=2), table(on_placement, PLACEMENTS, seeds=2)
+        pairs, placements = table(on_pair, PAIRS, seeds=1), table(on_placement, PLACEMENTS, seeds=1)
     rows[backbone] = {
         **pairs["labels"].dropna(),
         "imputation": pairs.loc["mean", "imputation"],

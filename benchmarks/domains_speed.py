@@ -1,4 +1,4 @@
-"""Counts to domains through the API and the command line, beside SpaGCN and GraphST."""
+"""Counts to domains through the API and the command line, beside SpaGCN or the peers named as arguments."""
 
 import resource
 import subprocess
@@ -22,6 +22,6 @@ for path, k in [("sections/dlpfc_151510.h5ad", 7), ("vendor/visium_v2_cytassist"
             partial(subprocess.run, [*command, "--out", f"{scratch}/out.h5ad"], check=True, capture_output=True)
         )
     print(f"{path}: API, warm {ours:.2f} s; command line {whole:.2f} s; process peak {peak:.0f} MB", flush=True)
-    for peer in sys.argv[1:] or ("spagcn", "graphst"):
+    for peer in sys.argv[1:] or ["spagcn"]:
         theirs, _ = run_peer(peer, section, n_domains=k, repeats=3 if peer == "spagcn" else 1)
         print(f"  {peer}: {theirs:.1f} s, ratio {theirs / ours:.1f}", flush=True)

@@ -19,7 +19,7 @@ VARIANTS = {
 rows = {}
 for name, change in VARIANTS.items():
     with change():
-        pairs, placements = table(on_pair, PAIRS, seeds=2), table(on_placement, PLACEMENTS, seeds=2)
+        pairs, placements = table(on_pair, PAIRS, seeds=1), table(on_placement, PLACEMENTS, seeds=1)
     rows[name] = pd.concat(
         [pairs.loc["mean", ["imputation", "labels", "mixing"]], placements.loc["mean", ["placement"]]]
     )

@@ -51,6 +51,7 @@ for name, guess in guesses.items():
 ours = {name: seconds(partial(strata.sample_embeddings, section.copy(), samplers=name)) for name in SAMPLERS}
 with patch.multiple(spagcn, WIDTHS=(50,), SHARES=(0.5,), RESOLUTIONS=(0.4,)):
     ours["one spagcn candidate"] = seconds(partial(strata.sample_embeddings, section.copy(), samplers="spagcn"), 3)
+ours["find_domains"] = seconds(partial(strata.find_domains, section.copy(), 7), 3)
 ours["segment"] = seconds(partial(strata.segment, section.copy(), "drawn"))
 ours["SpaGCN package"] = run_peer("spagcn", section, n_domains=7, repeats=3)[0]
 ours["GraphST"] = run_peer("graphst", section, n_domains=7)[0]

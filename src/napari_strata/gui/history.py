@@ -50,7 +50,8 @@ class History:
         from napari_strata.qc.edits import apply_edits
 
         columns, colours = snapshot
-        data.obs.drop(columns=list(EDITED), errors="ignore", inplace=True)
+        for name in data.obs.columns.intersection(EDITED):
+            del data.obs[name]
         data.uns.pop(COLOURS, None)
         for name, values in columns.items():
             data.obs[name] = values.array

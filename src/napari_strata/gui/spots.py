@@ -35,7 +35,8 @@ def overlay(viewer: ViewerModel, section: OpenSection, role: str, xy: np.ndarray
         layer = viewer.add_image(data, **options, visible=False)
         layer.mouse_move_callbacks.append(lambda layer, event: _describe(viewer, layer, event.position))
     elif layer is None:
-        look = {"size": diameter, "border_width": 0, "antialiasing": 0.5, "visible": False}
+        look: dict[str, Any] = {"size": diameter, "border_width": 0, "antialiasing": 0.5, "visible": False}
+        look["canvas_size_limits"] = (0, 10_000)  # napari gives a grey rim to points that it has to enlarge
         layer = viewer.add_points(layers.points_of(xy), **layers.identity(section, role), **look)
         layer.editable = False
     elif not is_many and not np.array_equal(layer.data, points := layers.points_of(xy)):

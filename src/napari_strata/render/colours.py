@@ -12,7 +12,7 @@ MISSING = (0.6, 0.6, 0.6, 1.0)
 # Okabe and Ito's colour-blind-safe colours, then Paul Tol's; those nearest to H&E's pink come last.
 PALETTE = (
     "#0072b2", "#e69f00", "#009e73", "#f0e442", "#56b4e9", "#d55e00", "#99ddbb", "#332288", "#999933",
-    "#663300", "#117733", "#882255", "#000000", "#ffffff", "#cc79a7",
+    "#663300", "#117733", "#882255", "#aa4499", "#ffffff", "#cc79a7",
 )  # fmt: skip
 COLOUR_MAP = "viridis"
 FIT_ROWS = 20_000
