@@ -3,11 +3,14 @@ PYTHON ?= $(shell for p in python3.11 python3.12 python3.13 python3; do \
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test
+.PHONY: demo docs test
 
 demo: $(INSTALLED)
 	@if [ -n "$$DISPLAY$$WAYLAND_DISPLAY" ]; then sh scripts/system-libraries.sh; fi
 	$(BIN)/napari-strata demo
+
+docs: $(INSTALLED)
+	$(BIN)/mkdocs build
 
 test: $(INSTALLED)
 	@sh scripts/system-libraries.sh xvfb xauth
@@ -15,10 +18,11 @@ test: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	$(BIN)/deptry src
+	$(BIN)/pytest --numprocesses 2
 
 $(INSTALLED): pyproject.toml constraints.txt
 	@test -x $(BIN)/python || test -n "$(PYTHON)" || { echo "Python 3.11 or later is needed."; exit 1; }
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[all,test]"
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[all,docs,test]"
 	touch $@

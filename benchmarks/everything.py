@@ -1,7 +1,8 @@
 """Times each feature through the API, the command line and its dock, on simulated sections of three sizes.
 
 Each measurement has a process of its own. Cold is the first run in it, with the imports that the feature needs, and
-warm the second. A command is always cold, and its time includes reading and writing. Memory is the process's peak.
+warm the second, which long jobs go without. A command is always cold, and its time includes
+reading and writing. Memory is the process's peak.
 Without a screen: ``xvfb-run -a python benchmarks/everything.py``.
 """
 
@@ -18,6 +19,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import napari_strata as strata
+
+LONGEST_REPEATED = 30  # seconds; beside a longer run, imports and compiling are lost in the noise
 
 
 class Feature(NamedTuple):
@@ -95,6 +98,8 @@ def through_api(feature, path, reference):
         start = time.perf_counter()
         feature.call(section, reference) if feature.call else strata.read(path)
         figures[state] = time.perf_counter() - start
+        if figures[state] > LONGEST_REPEATED:
+            break
     return figures
 
 
@@ -133,6 +138,8 @@ def through_dock(feature, path, reference):
         QTimer.singleShot(0, button.click)
         figures[state], figures[f"{state} stall"] = spin(until=dock.run_button.isEnabled)
         assert not dock.message.styleSheet(), dock.message.text()
+        if figures[state] > LONGEST_REPEATED:
+            break
     viewer.close()
     return figures
 

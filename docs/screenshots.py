@@ -8,6 +8,7 @@ from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QPushButton
 
 from napari_strata.gui.layers import look_at
+from napari_strata.spatial.layout import Layout
 
 FOLDER = Path(__file__).with_name("images")
 viewer = napari.Viewer()
@@ -38,6 +39,9 @@ def save(name):
 rank = dock("Rank")
 press(rank, "run")
 save("rank")
+rank.tabs.setCurrentWidget(rank.validation)
+press(rank, "sweep")
+save("validate")
 
 domains = dock("Domains")
 press(domains, "run")
@@ -60,6 +64,14 @@ viewer.layers.selection.active.add_polygons([[[1500, 2200], [1300, 3200], [2200,
 domains.correcting.target.setEditText("Necrosis")
 save("correct")
 press(domains, "clear")
+
+data = domains.section.data
+data.obs["drawn"] = data.obs["domain"].where(Layout.of(data).spread(Layout.of(data).in_patches(0.15, 4), False))
+domains.announce_change()
+domains.tabs.setCurrentWidget(domains.learning)
+domains.learning.labels.setCurrentText("drawn")
+press(domains, "segment")
+save("learn")
 
 press(dock("Map cells"), "run")
 save("map")

@@ -1,20 +1,36 @@
 import re
+import subprocess
+import sys
 from pathlib import Path
 
+import pytest
+from typer.main import get_command
+from typer.testing import CliRunner
+
 import napari_strata as strata
+from napari_strata.cli.commands import app
 
-PAGE = (Path(__file__).parents[1] / "docs/api.md").read_text("utf-8")
+ROOT = Path(__file__).parents[1]
 
 
-def test_the_example_runs(tmp_path, monkeypatch):
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    "page", ["README.md", *(f"docs/tutorials/{page.name}" for page in sorted(ROOT.glob("docs/tutorials/*")))]
+)
+def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    exec(re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1], {})
-    assert "Deep" in set(strata.read("result.h5ad").obs["strata_final"])
+    for code in blocks("docs/index.md", "python") + blocks(page, "python"):
+        exec(code, {})
+    for command in re.findall("^napari-strata (.*)", "".join(blocks(page, "sh")), re.MULTILINE):
+        assert (result := CliRunner().invoke(app, command)).exit_code == 0, result.output
+    assert {file.name for file in tmp_path.iterdir()} > {"section.h5ad", "cells.h5ad"}
 
 
-def test_every_public_function_is_listed():
-    assert [
-        name
-        for name in strata.__all__
-        if name.islower() and callable(getattr(strata, name)) and f"`{name}`" not in PAGE
-    ] == []
+def test_the_site_builds_without_warnings_and_covers_every_name_and_command(tmp_path):
+    subprocess.run([sys.executable, "-m", "mkdocs", "build", "--site-dir", tmp_path], cwd=ROOT, check=True)
+    api, commands = ((tmp_path / page / "index.html").read_text("utf-8") for page in ("api", "commands"))
+    assert [name for name in strata.__all__ if f'id="napari_strata.{name}"' not in api] == []
+    assert [name for name in get_command(app).commands if f'id="napari-strata-{name}"' not in commands] == []

@@ -61,9 +61,12 @@ class MapCellsDock(Dock):
         self.views = MappingViews(self)
         self.settings = Settings(**SETTINGS)
         self.backbone = Choice("backbone", "The autoencoder that the chain is built from.", BACKBONES)
+        self.hint = label(
+            "hint", "Training and its self-check will show here. The default backbone suits most references."
+        )
         self.backbones = BackbonesTab(self)
         self.tabs = tabs(
-            Mapping=Column(row("Backbone", self.backbone), self.losses, self.views), Backbones=self.backbones
+            Mapping=Column(row("Backbone", self.backbone), self.hint, self.losses, self.views), Backbones=self.backbones
         )
         self.finish_building(
             choose,
@@ -111,12 +114,14 @@ class MapCellsDock(Dock):
         if job := self.edit(work, done, lambda loss: loss, shows=CELLS):
             self.tabs.setCurrentIndex(0)
             self._curves, self._steps = {}, 0
+            self.hint.hide()
             self.losses.clear()
             self.losses.show()
             job.partial.connect(self._add_loss)
 
     def refresh(self, data: AnnData) -> None:
         self.views.refresh(data)
+        self.hint.setVisible(self.views.isHidden() and self.losses.isHidden())
 
     def forget(self) -> None:
         self.cells = None
@@ -126,6 +131,7 @@ class MapCellsDock(Dock):
         self.overlap.setText(NO_SECTION if self.section is None else own if has_own else NO_REFERENCE)
         self.losses.hide()
         self.views.forget()
+        self.hint.show()
         self.backbones.show_scores(pd.DataFrame())
 
     def _choose_reference(self) -> None:

@@ -188,7 +188,7 @@ class RankDock(Dock):
 
     def _show_table(self, table: pd.DataFrame) -> None:
         self._refill.stop()
-        self.table.show_frame(table, hidden=[] if "reason" in table and table["reason"].any() else ["reason"])
+        self.table.show_frame(table, hidden=[] if "reason" in table and (table["reason"] != "").any() else ["reason"])
         self._actions.setEnabled(not table.empty)
 
     def _show_recorded(self) -> None:
