@@ -11,7 +11,7 @@ from typing import Any
 import napari_strata as strata
 from napari_strata import slots
 from napari_strata.errors import StrataError, message_of
-from napari_strata.io.files import writing
+from napari_strata.io.files import section_name, writing
 
 RESULT, REPORT, RECORD = "result.h5ad", "report.html", "record.json"
 Row = dict[str, Any]
@@ -37,7 +37,7 @@ def tasks_for(sources: list[Path], out: Path, reading: dict[str, Any], finding: 
     """Each section gets a folder of its own name, unless that holds something else."""
     tasks: dict[str, Task] = {}
     for source in dict.fromkeys(sources):
-        name = (source.parent if source.name == "outs" else source).name.removesuffix(".h5ad")
+        name = section_name(source)
         distinct = f"{name}_{sha256(str(source).encode()).hexdigest()[:6]}"
         is_free = not (out / name).exists() or _record_in(out / name).get("source") == str(source)
         folder = out / (name if is_free and name.lower() not in tasks and not (out / distinct).exists() else distinct)

@@ -24,7 +24,7 @@ from napari_strata.progress import report, track
 from napari_strata.qc.edits import apply_edits
 from napari_strata.ranking.mp_mim import MpMim
 from napari_strata.render.colouring import column_colouring
-from napari_strata.render.colours import palette
+from napari_strata.render.colours import palette_keeping
 from napari_strata.spatial.layout import Layout
 
 if TYPE_CHECKING:
@@ -111,9 +111,7 @@ def find_domains(
     codes, names = numbered(labels, places, earlier)
     section.obs[key_added] = pd.Categorical.from_codes(layout.spread(codes, -1), names)
     section.obs[slots.confidence_key(key_added)] = layout.spread(confidence)
-    section.uns[f"{key_added}_colors"] = [
-        colours.get(name, new) for name, new in zip(names, palette(len(names)), strict=True)
-    ]
+    section.uns[f"{key_added}_colors"] = palette_keeping(names, colours)
     apply_edits(section)
     slots.record(section, "ranking", table=found.table, method="strata", **asdict(MpMim()), seed=seed)
     slots.record(

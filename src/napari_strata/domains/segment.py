@@ -22,7 +22,7 @@ from napari_strata.parallel import serial_blas
 from napari_strata.progress import report
 from napari_strata.qc.agreement import labels_of
 from napari_strata.render.colouring import column_colouring
-from napari_strata.render.colours import embedding_colours, palette
+from napari_strata.render.colours import embedding_colours, palette_keeping
 from napari_strata.render.raster import Raster
 from napari_strata.spatial.layout import Layout
 
@@ -95,9 +95,7 @@ def segment(
     codes = layout.spread(chances.argmax(axis=1), -1)[own]
     section.obs[key_added] = pd.Categorical.from_codes(codes, labels.categories)
     section.obs[slots.confidence_key(key_added)] = layout.spread(chances.max(axis=1))[own]
-    section.uns[f"{key_added}_colors"] = [
-        colours.get(name, new) for name, new in zip(labels.categories, palette(len(labels.categories)), strict=True)
-    ]
+    section.uns[f"{key_added}_colors"] = palette_keeping(labels.categories, colours)
     slots.record(
         section, "segmentation", table=table[~table.index.duplicated()], annotation=annotation, top=top, seed=seed,
         samplers=samplers, keys=None if candidates.sampled else sorted(candidates.table.index),

@@ -10,7 +10,7 @@ from typing import Any
 from napari_strata.errors import Ambiguous
 from napari_strata.gui.layers import LayerData, layer_data
 from napari_strata.gui.state import OpenSection
-from napari_strata.io.files import PathLike, existing
+from napari_strata.io.files import PathLike, existing, section_name
 from napari_strata.io.picture import picture_of
 from napari_strata.io.read import is_section, quick_picture, read
 from napari_strata.qc.script import call
@@ -21,7 +21,7 @@ def open_path(
 ) -> OpenSection:
     """Where the picture needs the whole section, that is read now, through ``run``."""
     found = existing(path).resolve()
-    name = (found.parent if found.name == "outs" else found).name.removesuffix(".h5ad")
+    name = section_name(found)
     opening = call("read", found, on=None, **options)
     if picture := quick_picture(found, **options):
         return OpenSection(name, picture, partial(read, found, **options), opening)

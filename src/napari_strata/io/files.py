@@ -21,6 +21,11 @@ def existing(path: PathLike) -> Path:
     return found
 
 
+def section_name(path: Path) -> str:
+    """Every instrument calls its folder ``outs``, so that takes the name of the one above it."""
+    return (path.parent if path.name == "outs" else path).name.removesuffix(".h5ad")
+
+
 @contextmanager
 def reading(path: Path, kind: str) -> Iterator[None]:
     """Name the file in whatever a library raises on it."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import colorsys
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -23,6 +24,11 @@ def palette(n: int) -> list[str]:
     golden = (5**0.5 - 1) / 2
     more = (colorsys.hsv_to_rgb(i * golden % 1, 0.55 + 0.2 * (i % 3), 0.95 - 0.3 * (i % 2)) for i in range(n))
     return [*PALETTE, *("#" + bytes(round(255 * part) for part in rgb).hex() for rgb in more)][:n]
+
+
+def palette_keeping(names: Sequence[str], kept: dict[str, str]) -> list[str]:
+    """A colour for each name: the one it has, or else the palette's."""
+    return [kept.get(name, new) for name, new in zip(names, palette(len(names)), strict=True)]
 
 
 def label_colours(codes: np.ndarray, colours: list[str]) -> np.ndarray:
