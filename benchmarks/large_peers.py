@@ -10,7 +10,7 @@ import squidpy as sq
 from common import run_peer, seconds, tasks
 
 import napari_strata as strata
-from napari_strata.embeddings.expression import expression_of
+from napari_strata.preprocess.counts import expression_of
 from napari_strata.spatial.graph import spatial_graph
 
 os.environ["THIS_PYTHON"] = sys.executable

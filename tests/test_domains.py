@@ -9,8 +9,8 @@ from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score
 
 import napari_strata as strata
-from napari_strata.embeddings.expression import expression_of
 from napari_strata.pca import principal_components
+from napari_strata.preprocess.counts import expression_of
 from napari_strata.spatial.layout import Layout
 
 

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import shutil
 
 import anndata as ad
@@ -13,78 +14,26 @@ import tifffile
 from helpers import SHARED, needs_real_data, write_matrix, write_spaceranger
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from instruments import (
+    SQUARE,
+    assert_same,
+    cosmx,
+    merscope,
+    positions,
+    random_section,
+    said,
+    tables,
+    visium,
+    visium_pictures,
+    xenium,
+)
 from PIL import Image
-from scipy import sparse
+from typer.testing import CliRunner
 
 import napari_strata as strata
+from napari_strata.cli.commands import app
 from napari_strata.io.outlines import outline_segments
 from napari_strata.io.picture import picture_of
-
-SQUARE = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
-
-
-def random_section(seed, names="{}"):
-    rng = np.random.default_rng(seed)
-    n, genes = rng.integers(4, 30), rng.integers(3, 12)
-    section = ad.AnnData(sparse.csr_matrix(rng.poisson(2, (n, genes)).astype(np.float32)))
-    section.obs_names = [names.format(number) for number in rng.permutation(100)[:n] + 1]
-    section.var_names = [f"Gene{number}" for number in range(genes)]
-    section.obsm["spatial"] = rng.uniform(-50, 4000, (n, 2)).round(4) + 0.00005
-    return section
-
-
-def positions(section, *columns):
-    return pd.DataFrame(section.obsm["spatial"], section.obs_names, list(columns))[::-1]
-
-
-def with_control(section, name):
-    return section.to_df().astype(int).assign(**{name: 7})
-
-
-def corners(section):
-    return (section.obsm["spatial"][:, None] + SQUARE).reshape(-1, 2), section.obs_names.repeat(4)
-
-
-def xenium(section, folder):
-    counts = with_control(section, "NegControlProbe_00042")
-    write_matrix(
-        ad.AnnData(counts),
-        folder,
-        name="cell_feature_matrix",
-        kinds=["Gene Expression"] * section.n_vars + ["Negative Control Probe"],
-    )
-    positions(section, "x_centroid", "y_centroid").to_csv(folder / "cells.csv.gz", index_label="cell_id")
-    xy, names = corners(section)
-    pd.DataFrame({"cell_id": names, "vertex_x": xy[:, 0], "vertex_y": xy[:, 1]}).to_parquet(
-        folder / "cell_boundaries.parquet"
-    )
-
-
-def merscope(section, folder):
-    with_control(section, "Blank-3").to_csv(folder / "cell_by_gene.csv", index_label="cell")
-    positions(section, "center_x", "center_y").to_csv(folder / "cell_metadata.csv", index_label="EntityID")
-    shapes = [shapely.MultiPolygon([shapely.Polygon(xy + SQUARE)]).wkb for xy in section.obsm["spatial"]]
-    pd.DataFrame({"EntityID": section.obs_names.astype(np.int64), "Geometry": shapes}).to_parquet(
-        folder / "cell_boundaries.parquet"
-    )
-
-
-def cosmx(section, folder):
-    def save(table, name, cell="cell_ID"):
-        table.set_axis(pd.MultiIndex.from_tuples([key.split("_") for key in table.index], names=["fov", cell])).to_csv(
-            folder / name
-        )
-
-    counts = with_control(section, "NegPrb1")
-    save(pd.concat([counts[:1].set_axis(["3_0"]), counts]), "Run_exprMat_file.csv")
-    save(positions(section, "CenterX_global_px", "CenterY_global_px"), "Run_metadata_file.csv")
-    save(pd.DataFrame(*corners(section), ["x_global_px", "y_global_px"]), "Run-polygons.csv", "cellID")
-
-
-def assert_same(found, section):
-    assert sorted(found.obs_names) == sorted(section.obs_names)
-    pd.testing.assert_frame_equal(found.to_df().loc[section.obs_names], section.to_df())
-    np.testing.assert_allclose(found[section.obs_names].obsm["spatial"], section.obsm["spatial"])
 
 
 @pytest.mark.parametrize(
@@ -322,3 +271,137 @@ def test_real_vendor_folders(name, shape, pictures, tmp_path):
     assert np.isfinite(found.obsm["spatial"]).all()
     assert len(picture_of(found).histologies) == pictures
     strata.write(found, tmp_path / "saved.h5ad")
+
+
+@needs_real_data
+@pytest.mark.parametrize("folder", sorted(SHARED.glob("data/vendor/*")), ids=lambda folder: folder.name)
+def test_domains_are_found_in_every_real_vendor_folder(folder, tmp_path):
+    result = CliRunner().invoke(app, ["domains", str(folder), "--out", str(tmp_path / "result.h5ad")])
+    assert result.exit_code == 0 or re.search(r"Error: .*too few (spots|genes)", result.stderr), result.output
+
+
+def test_space_ranger_4s_cells_beside_its_bins(tmp_path):
+    cells, bins = random_section(1, "cellid_{:09}-1"), random_section(2, "s_008um_{:05}_00001-1")
+    visium(bins, tmp_path / "outs/binned_outputs/square_008um")
+    visium_pictures(folder := tmp_path / "outs/segmented_outputs/spatial", colour="red")
+    write_matrix(cells, folder.parent, name="filtered_feature_cell_matrix")
+    shapes = [shapely.geometry.mapping(shapely.Polygon(xy + SQUARE)) for xy in cells.obsm["spatial"]]
+    features = [
+        {"geometry": shape, "properties": {"cell_id": int(name[7:-2])}}
+        for shape, name in zip(shapes, cells.obs_names, strict=True)
+    ]
+    for name in ("cell", "nucleus", "graphclust_annotated_cell"):
+        (folder.parent / f"{name}_segmentations.geojson").write_text(json.dumps({"features": features[::-1]}))
+    found, notes = said(lambda: strata.read(tmp_path))
+    assert_same(found, bins)
+    assert "segmented_outputs" in notes
+    assert_same(found := strata.read(folder.parent), cells)
+    assert picture_of(found).histologies[0].pixels[0, 0].tolist() == [255, 0, 0]
+    assert strata.read_outlines(found).index.nunique() == cells.n_obs
+
+
+@pytest.fixture
+def gem():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"geneID": rng.choice(["I1", "I2", "I3"], 3000)})
+    rows["geneName"] = rows["geneID"].map({"I1": "NA", "I2": "Tbce", "I3": "Tbce"})
+    return rows.assign(x=rng.integers(900, 1300, 3000), y=rng.integers(0, 300, 3000), MIDCount=rng.integers(1, 5, 3000))
+
+
+@pytest.mark.parametrize("size", [None, 1, 20])
+@pytest.mark.parametrize("name", ["A01.tissue.gem.gz", "E9.5_GEM_bin1.tsv"])
+def test_a_gem_is_summed_in_bins(gem, tmp_path, monkeypatch, size, name):
+    monkeypatch.setattr("napari_strata.io.tables.CELLS_PER_BLOCK", 4000)
+    text = ("#FileFormat=GEMv0.2\n#BinSize=1\n" + gem.to_csv(sep="\t", index=False)).encode()
+    (tmp_path / name).write_bytes(gzip.compress(text) if name.endswith("gz") else text)
+    found, size = strata.read(tmp_path, bin_size=size), size or 50
+    places = [gem[axis] // size * size + size / 2 for axis in "yx"]
+    truth = gem.pivot_table("MIDCount", places, "geneID", "sum", fill_value=0)
+    np.testing.assert_array_equal(found.to_df().set_axis(found.var["gene_ids"], axis=1)[truth.columns], truth)
+    np.testing.assert_array_equal(found.obsm["spatial"][:, ::-1], truth.index.tolist())
+    assert (sorted(found.var_names), picture_of(found).microns) == (["NA", "Tbce", "Tbce-1"], 0.5)
+
+
+def test_a_gem_of_cells_or_of_bins(gem, tmp_path):
+    gem.assign(CellID=gem["y"] // 100).to_csv(tmp_path / "cells.gem", sep="\t", index=False)
+    found = strata.read(tmp_path / "cells.gem")
+    np.testing.assert_allclose(found.obsm["spatial"], gem.groupby(gem["y"] // 100)[["x", "y"]].mean()[1:])
+    for unit in (1, 100):
+        binned = gem.assign(x=gem["x"] // 100 * unit, y=gem["y"] // 100 * unit)
+        (tmp_path / "bins.gem").write_text("#BinSize=100\n" + binned.to_csv(sep="\t", index=False))
+        assert strata.read(tmp_path / "bins.gem").obsm["spatial"][:2].tolist() == [[950, 50], [1050, 50]]
+
+
+def test_slide_seq_curio_and_genes_beside_the_coordinates(section, tmp_path):
+    for name in ("puck", "curio"):
+        (tmp_path / name).mkdir()
+    positions(section, "xcoord", "ycoord").to_csv(tmp_path / "puck/BeadLocationsForR.csv", index_label="barcodes")
+    section.to_df().T.astype(int).to_csv(tmp_path / "puck/MappedDGEForR.csv", index_label="Row")
+    positions(section, "SPATIAL_1", "SPATIAL_2").to_csv(tmp_path / "curio/S1_MatchedBeadLocation.csv")
+    write_matrix(section, tmp_path, "mtx", name="lists")
+    names = {
+        "matrix.mtx": "MoleculesPerMatchedBead.mtx",
+        "features.tsv.gz": "genes.tsv.gz",
+        "barcodes.tsv": "barcodes.tsv",
+    }
+    for old, new in names.items():
+        (tmp_path / "lists" / old).rename(tmp_path / f"curio/S1_{new}")
+    section.to_df().astype(int).join(positions(section, "x", "y")).to_csv(tmp_path / "all.csv")
+    for name in ("puck", "curio", "all.csv"):
+        assert_same(strata.read(tmp_path / name), section)
+
+
+def test_seurats_x_is_asked_about(tmp_path):
+    tables(section := random_section(0, "ACGTACGTACGTACGT-{}"), tmp_path)
+    positions(section, "y", "x").assign(cell=section.obs_names[::-1])[["x", "y", "cell"]].to_csv(
+        tmp_path / "coordinates.csv"
+    )
+    with pytest.raises(strata.Ambiguous, match=r"Seurat.*x="):
+        strata.read(tmp_path)
+    assert_same(strata.read(tmp_path, x="y"), section)
+
+
+def test_a_reference_as_a_table_either_way_round(cells, tmp_path):
+    cells, path = cells[:30, :25].copy(), tmp_path / "reference.csv"
+    for table in (cells.to_df().T, cells.to_df().join(cells.obs)):
+        table.to_csv(path)
+        pd.testing.assert_frame_equal((found := strata.read_reference(path)).to_df(), cells.to_df())
+    assert list(found.obs["cell_type"]) == list(cells.obs["cell_type"])
+    cells.to_df().add_prefix("p", axis=0).add_prefix("q").to_csv(path)
+    with pytest.raises(strata.Ambiguous, match="genes_in="):
+        strata.read_reference(path)
+    assert strata.read_reference(path, genes_in="rows").shape == (25, 30)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("apart", [100, 0])
+def test_a_stores_fields_of_view_are_one_section_and_its_samples_several(tmp_path, apart):
+    from spatialdata import SpatialData, models, transformations
+
+    local, images, shapes = np.random.default_rng(0).uniform(1, 99, (20, 2)), {}, {}
+    for number in range(2):
+        systems = {f"own{number}": transformations.Identity()}
+        systems["global"] = transformations.Translation([number * apart, 0], ("x", "y"))
+        stack = np.full((1, 3, 100, 100), 100 + 50 * number, np.uint8)
+        images[f"image{number}"] = models.Image3DModel.parse(stack, dims=tuple("czyx"), transformations={**systems})
+        shapes[f"cells{number}"] = models.ShapesModel.parse(local, geometry=0, radius=2, transformations={**systems})
+    obs = pd.DataFrame({"region": pd.Categorical(np.repeat(list(shapes), 20)), "cell": np.tile(range(20), 2)})
+    table = models.TableModel.parse(ad.AnnData(obs=obs.rename(index=str)), list(shapes), "region", "cell")
+    SpatialData(images=images, shapes=shapes, tables={"table": table}).write(tmp_path / "store.zarr")
+    found = strata.read(tmp_path / "store.zarr")
+    np.testing.assert_allclose(found.obsm["spatial"], np.vstack([local, local + np.array([apart, 0])]))
+    picture = picture_of(found)
+    backdrop = picture.backdrop(900)
+    assert list(backdrop.pixels[backdrop.pixel_under(picture.xy)][:, 0]) == [100] * 20 + [150] * 20
+    assert len(picture.offsets) == (0 if apart else 2)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_store_without_a_table_or_without_shapes(scattered, tmp_path):
+    from spatialdata import SpatialData, models
+
+    SpatialData(tables={"table": models.TableModel.parse(scattered.copy())}).write(tmp_path / "table.zarr")
+    assert_same(strata.read(tmp_path / "table.zarr"), scattered)
+    spots = models.ShapesModel.parse(scattered.obsm["spatial"], geometry=0, radius=2)
+    SpatialData(shapes={"spots": spots}).write(tmp_path / "shapes.zarr")
+    np.testing.assert_allclose(strata.read(tmp_path / "shapes.zarr").obsm["spatial"], scattered.obsm["spatial"])

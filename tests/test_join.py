@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import napari_strata as strata
-from napari_strata.io.tables import write_table
+from napari_strata.io.writing import write_table
 
 NAMES = barcodes(12)
 VALUES = np.random.default_rng(0).normal(size=(12, 3))

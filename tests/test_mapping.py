@@ -8,12 +8,12 @@ from scipy import sparse, stats
 from scipy.spatial import KDTree
 
 import napari_strata as strata
-from napari_strata.embeddings.expression import expression_of
-from napari_strata.embeddings.gene_names import find_genes
 from napari_strata.mapping.genes import choose_genes
 from napari_strata.nn.likelihoods import INVERSE_DISPERSION, negative_binomial
 from napari_strata.nn.networks import Correction
 from napari_strata.nn.training import Trainer
+from napari_strata.preprocess.counts import expression_of
+from napari_strata.preprocess.gene_names import find_genes
 
 HOMES = {
     "Tumour cell": "Tumour",

@@ -9,7 +9,7 @@ from scipy import sparse, stats
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 
 import napari_strata as strata
-from napari_strata.embeddings.expression import expression_of
+from napari_strata.preprocess.counts import expression_of
 from napari_strata.qc.script import as_script
 from napari_strata.spatial.layout import Layout
 

@@ -34,11 +34,7 @@ def test_the_best_image_is_the_finest_that_shows_something(section, tmp_path):
     assert picture_of(strata.read(tmp_path)).histologies[0].pixels.shape == (200, 250, 3)
 
 
-@pytest.mark.parametrize(
-    "broken",
-    ["filtered_feature_bc_matrix.h5", "spatial/scalefactors_json.json", "spatial/tissue_hires_image.png",
-     "spatial/tissue_positions.csv"],
-)  # fmt: skip
+@pytest.mark.parametrize("broken", ["filtered_feature_bc_matrix.h5", "spatial/tissue_positions.csv"])
 def test_a_truncated_file_is_named(section, tmp_path, broken):
     file = write_spaceranger(section, tmp_path) / broken
     file.write_bytes(file.read_bytes()[:90])
@@ -52,12 +48,3 @@ def test_what_is_not_a_section_is_refused(section, tmp_path):
     for path, cause in [("cells.h5ad", "has no obsm"), ("absent.h5ad", "does not exist"), ("", "Space Ranger")]:
         with pytest.raises(strata.StrataError, match=cause):
             strata.read(tmp_path / path)
-
-
-def test_a_failed_write_leaves_the_old_file(section, tmp_path):
-    strata.write(section, tmp_path / "result.h5ad")
-    before = (tmp_path / "result.h5ad").read_bytes()
-    section.uns["unwritable"] = object()
-    with pytest.raises(Exception, match="unwritable"):
-        strata.write(section, tmp_path / "result.h5ad")
-    assert [file.read_bytes() for file in tmp_path.iterdir()] == [before]

@@ -15,10 +15,12 @@ from .io.join import add_embeddings as add_embeddings
 from .io.outlines import read_outlines as read_outlines
 from .io.read import read as read
 from .io.reference import read_reference as read_reference
+from .io.regions import add_geojson as add_geojson
 from .io.write import write as write
 from .mapping.comparison import compare_backbones as compare_backbones
 from .mapping.map import map_cells as map_cells
 from .mapping.result import Mapping as Mapping
+from .notes import StrataWarning as StrataWarning
 from .passing.layers import message_passing as message_passing
 from .progress import Cancelled as Cancelled
 from .progress import Monitor as Monitor
@@ -34,7 +36,6 @@ from .qc.edits import merge_domains as merge_domains
 from .qc.edits import recolour as recolour
 from .qc.edits import split_domain as split_domain
 from .qc.markers import differential_genes as differential_genes
-from .qc.regions import add_geojson as add_geojson
 from .qc.regions import write_geojson as write_geojson
 from .qc.regions import write_loupe as write_loupe
 from .qc.report import write_report as write_report

@@ -41,4 +41,6 @@ def require_at_least(option: str, value: float, least: float) -> None:
 
 
 def message_of(error: BaseException) -> str:
+    if isinstance(error, MemoryError):
+        return "This job is past the limit of the computer's memory; use a part of the section, or larger bins."
     return str(error) if isinstance(error, StrataError) else f"{type(error).__name__}: {error}"

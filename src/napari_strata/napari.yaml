@@ -29,7 +29,7 @@ contributions:
       python_name: napari_strata.gui.widgets.map_cells:MapCellsDock
   readers:
     - command: napari-strata.read
-      filename_patterns: ["*.h5ad", "*.zarr", "*.xenium", "*feature_bc_matrix.h5", "*.csv", "*.csv.gz", "*.tsv", "*.tsv.gz", "*.txt", "*.xlsx", "*.parquet", "*.rds", "*.RData", "*.h5seurat", "*.cloupe"]
+      filename_patterns: ["*.h5ad", "*.zarr", "*.xenium", "*matrix.h5", "*.gem", "*.csv", "*.tsv", "*.txt", "*.xlsx", "*.parquet", "*.gz", "*.zip", "*.tar", "*.tgz", "*.gef", "*.rds", "*.RData", "*.h5seurat", "*.cloupe"]
       accepts_directories: true
   sample_data:
     - command: napari-strata.simulated

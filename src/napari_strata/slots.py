@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -56,16 +57,42 @@ def as_xy(values: Any, source: str) -> np.ndarray:
     return xy
 
 
+def libraries(section: AnnData) -> dict[str, Any]:
+    """The entries of ``uns["spatial"]``, each with a section's pictures and scale factors."""
+    return libraries_in(section.uns.get(SPATIAL))
+
+
+def libraries_in(stored: Any) -> dict[str, Any]:
+    """CELLxGENE keeps a flag, ``is_single``, among them."""
+    entries = stored.items() if isinstance(stored, Mapping) else []
+    return {str(name): entry for name, entry in entries if isinstance(entry, Mapping)}
+
+
+def set_library(section: AnnData, name: str, library: Mapping[str, Any]) -> None:
+    stored = section.uns.get(SPATIAL)
+    section.uns[SPATIAL] = {**(stored if isinstance(stored, Mapping) else {}), name: library}
+
+
+def library_name(section: AnnData) -> str | None:
+    """The library of a single section. One that was cut from several still has them all, and a column names its own."""
+    names = list(libraries(section))
+    if len(names) > 1 and section.n_obs:
+        for _, values in section.obs.items():
+            if str(values.iloc[0]) in names and values.nunique() == 1:
+                return str(values.iloc[0])
+    return next(iter(names), None)
+
+
 def sections(table: AnnData) -> pd.Categorical | None:
     """Which section each spot lies in, where the file holds several.
 
     That is the column named when reading, else one whose values name the pictures, else one with a usual name.
     """
-    obs, libraries = table.obs, set(table.uns.get(SPATIAL, ()))
+    obs, pictured = table.obs, set(libraries(table))
     names = [name for usual in SECTION_COLUMNS for name in obs if str(name).lower() == usual]
-    if len(libraries) > 1:
+    if len(pictured) > 1:
         names = [
-            name for name in obs if obs[name].dtype.kind != "f" and set(map(str, obs[name].unique())) <= libraries
+            name for name in obs if obs[name].dtype.kind != "f" and set(map(str, obs[name].unique())) <= pictured
         ] + names
     if "key" in (record := recorded(table, "sections")):
         names = [record["key"]] if record["key"] in obs else []
@@ -127,6 +154,26 @@ def excluded(section: AnnData) -> np.ndarray:
     return np.asarray(section.obs.get(EXCLUDED, np.zeros(section.n_obs)), dtype=bool)
 
 
+def on_glass(section: AnnData) -> np.ndarray:
+    """The spots that ``obs["in_tissue"]`` puts beside the tissue, unless that is all of them."""
+    off = is_off_tissue(section.obs["in_tissue"]) if "in_tissue" in section.obs else np.zeros(section.n_obs, bool)
+    return off & ~off.all()
+
+
+def is_off_tissue(in_tissue: pd.Series) -> np.ndarray:
+    return np.asarray(in_tissue.isin([0, "0", "0.0", "False", "FALSE", "false"]), dtype=bool)
+
+
+def left_out(section: AnnData) -> np.ndarray:
+    """The spots that no analysis uses."""
+    return np.asarray(excluded(section) | on_glass(section))
+
+
+def mark_by_hand(section: AnnData) -> None:
+    """The section now holds someone's work, which no command may overwrite."""
+    section.uns[UNS] = {**section.uns.get(UNS, {}), "by_hand": True}
+
+
 def domain_key(section: AnnData) -> str:
     """The domains with their corrections, if there are any."""
     return FINAL if FINAL in section.obs else DOMAIN
@@ -144,6 +191,11 @@ def record(section: AnnData, step: str, /, **entries: Any) -> None:
 
 def recorded(section: AnnData, step: str) -> dict[str, Any]:
     return dict(section.uns.get(UNS, {}).get(step, {}))
+
+
+def reading_notes(section: AnnData) -> list[str]:
+    """What was said when the section was opened."""
+    return list(map(str, recorded(section, "reading").get("notes", ())))
 
 
 def _as_text(labels: pd.Series) -> pd.Categorical:

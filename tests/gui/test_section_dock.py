@@ -28,7 +28,8 @@ def test_a_bad_path_is_a_message_and_a_saved_ranking_comes_back(opened, tmp_path
     section_dock, rank_dock = opened.dock("Section"), opened.dock("Rank")
     opened.click(rank_dock, "run")
     ranking = rank_dock.table.frame
-    opened.click(section_dock, "choose_folder", choosing=tmp_path)
+    (tmp_path / "empty").mkdir()
+    opened.click(section_dock, "choose_folder", choosing=tmp_path / "empty")
     assert "Space Ranger" in section_dock.message.text()
     assert len(opened.viewer.layers) == 3
 

@@ -39,7 +39,10 @@ def convert(
     section: Section, reading: dict[str, Any], out: Annotated[Path, Option(help="The .h5ad to write.")]
 ) -> None:
     """Save any section as an .h5ad."""
+    from napari_strata.io.write import require_h5ad
+
     with job(reads=[section], writes=[out]):
+        require_h5ad(out)
         data = strata.read(section, **reading)
         strata.write(data, out)
     typer.echo(f"Wrote {data.n_obs:,} spots and {data.n_vars:,} genes to {out}.")
@@ -67,7 +70,7 @@ def demo(out: Annotated[Path, Option(help="Where results go when there is no dis
         launch.demo()
         return
     from napari_strata import slots
-    from napari_strata.io.tables import write_table
+    from napari_strata.io.writing import write_table
     from napari_strata.render.summaries import describe_domains
 
     with job(reads=[], writes=[]):

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -11,13 +11,16 @@ import typer
 from typer import Argument, Option
 
 import napari_strata as strata
-from napari_strata.errors import StrataError
+from napari_strata.errors import StrataError, message_of
+from napari_strata.notes import hearing_notes
 from napari_strata.progress import Monitor
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
-Section = Annotated[Path, Argument(help="An instrument's folder, an .h5ad or .zarr, or a table of coordinates.")]
+Section = Annotated[
+    Path, Argument(help="An instrument's folder or archive, an .h5ad, .zarr or .gem, or a table of coordinates.")
+]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
 Device = Annotated[str | None, Option(help="A torch device for the networks; CUDA where there is one.")]
 Samplers = Annotated[
@@ -26,9 +29,10 @@ Samplers = Annotated[
 Annotations = Annotated[Path | None, Option(help="A table of known labels, or QuPath's GeoJSON.")]
 Annotation = Annotated[str | None, Option(help="The column of known labels.")]
 READ_OPTIONS = {
-    "bin_size": (int, "Visium HD's bin size in µm."),
+    "bin_size": (int, "The bins' size: for Visium HD in µm, and for Stereo-seq in nanoballs."),
     "sample": (str, "Which of a folder's samples, or of a store's tables."),
-    "expression": (Path, "The table of counts that goes with a table of coordinates."),
+    "expression": (Path, "The file of counts, where its name does not say; none opens the positions alone."),
+    "layer": (str, "The matrix that holds the counts: a layer's name, X or raw."),
     "x": (str, "The column of x."),
     "y": (str, "The column of y."),
     "image": (Path, "A picture to lay under the spots."),
@@ -62,18 +66,19 @@ def annotation_column(data: "AnnData", file: Path | None, name: str | None) -> s
     """Adds the file's labels, and returns the column that was named or else the file's only one."""
     if file is None:
         return name
-    is_drawn = file.suffix.lower() in (".geojson", ".json")
-    labels = [strata.add_geojson(data, file)] if is_drawn else strata.add_annotations(data, file)
+    labels = strata.add_annotations(data, file)
     if name is None and len(labels) != 1:
         raise StrataError(f"{file} has {len(labels)} columns of labels {labels}; name one with --annotation.")
     return name or labels[0]
 
 
 @contextmanager
-def job(*, reads: list[Path | None], writes: list[Path | None]) -> Iterator[None]:
-    """Show progress, and turn bad input into one line and exit status 1."""
+def job(*, reads: list[Path | None], writes: list[Path | None], spare_edits: bool = True) -> Iterator[None]:
+    """Show progress and notes, spare edited results, and turn bad input into one line and exit status 1."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    from napari_strata.io.edited import sparing_edits
 
     console = Console(stderr=True)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
@@ -81,12 +86,15 @@ def job(*, reads: list[Path | None], writes: list[Path | None]) -> Iterator[None
         for output in filter(None, writes):
             if output.exists() and any(path and path.exists() and output.samefile(path) for path in reads):
                 raise StrataError(f"{output} is also an input; choose another name for the output.")
-        with Progress(*columns, console=console, transient=True) as bar:
+        sparing = sparing_edits(*filter(None, writes)) if spare_edits else nullcontext()
+        with sparing, Progress(*columns, console=console, transient=True) as bar:
             task = bar.add_task("Starting", total=None)
-            with Monitor(
-                lambda stage, done, total: bar.update(task, description=stage, completed=done, total=total or 1)
-            ):
+
+            def show(stage: str, done: int, total: int) -> None:
+                bar.update(task, description=stage, completed=done, total=total or 1)
+
+            with Monitor(show), hearing_notes(lambda text: console.out(f"Note: {text}", highlight=False)):
                 yield
-    except StrataError as error:
-        typer.echo(f"Error: {error}", err=True)
+    except (StrataError, MemoryError) as error:
+        typer.echo(f"Error: {message_of(error)}", err=True)
         raise typer.Exit(1) from None

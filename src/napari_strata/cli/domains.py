@@ -44,10 +44,11 @@ def domains(
 ) -> None:
     """Find tissue domains."""
     from napari_strata import slots
-    from napari_strata.io.tables import write_table
+    from napari_strata.io.writing import write_table
     from napari_strata.render.summaries import describe_domains
 
     with job(reads=[section, *(embeddings or [])], writes=[out, genes]):
+        _check_name(out)
         data = strata.read(section, **reading)
         keys = strata.add_embeddings(data, embeddings) if embeddings else None
         strata.find_domains(data, n_domains, keys=keys, clusterer=clusterer, top=top, refine=refine, seed=seed)
@@ -79,6 +80,7 @@ def segment(
     from napari_strata.render.summaries import describe_segmentation
 
     with job(reads=[section, annotations, *(learn_from or []), *(embeddings or [])], writes=[out]):
+        _check_name(out)
         if pictures and learn_from:
             raise StrataError("--pictures needs embeddings of this section alone; leave it out with --learn-from.")
         data, others = strata.read(section, **reading), list(map(strata.read, learn_from or []))
@@ -114,17 +116,26 @@ def batch(
     seed: Seed = 0,
 ) -> None:
     """Find domains and write a report for many sections. Running it again resumes."""
-    with job(reads=[], writes=[]):
+    with job(reads=[], writes=[], spare_edits=False):  # each section spares its own, and the summary is no result
         table = strata.batch(sections, out, n_domains=n_domains, seed=seed, scheduler=scheduler, **reading)
+    for name, notes in table["notes"].dropna().items():
+        typer.echo(f"Note: {name}: {notes}", err=True)
     for name, error in (failed := table["error"].dropna()).items():
         typer.echo(f"Failed: {name}: {error}", err=True)
     typer.echo(f"{len(table) - len(failed)} of {len(table)} sections are done. See {out / 'summary.csv'}.")
     raise typer.Exit(int(len(failed) > 0))
 
 
+def _check_name(out: Path) -> None:
+    from napari_strata.io.write import require_h5ad
+
+    if out.suffix.lower() != ".csv":
+        require_h5ad(out)
+
+
 def _write(data: "AnnData", key: str, out: Path) -> None:
     from napari_strata import slots
-    from napari_strata.io.tables import write_table
+    from napari_strata.io.writing import write_table
 
     if out.suffix.lower() == ".csv":
         write_table(data.obs[[key, slots.confidence_key(key)]].rename_axis("barcode"), out)

@@ -55,7 +55,7 @@ def rank(
 ) -> None:
     """Rank embeddings without labels: those given, else those in the section, else sampled ones."""
     from napari_strata import slots
-    from napari_strata.io.tables import write_table
+    from napari_strata.io.writing import write_table
     from napari_strata.render.summaries import describe_agreement
 
     with job(reads=[section, annotations, *(embeddings or [])], writes=[out, save]):
@@ -96,7 +96,7 @@ def validate(
     device: Device = None,
 ) -> None:
     """Check MP-MIM against known labels, over k, layers and filters."""
-    from napari_strata.io.tables import write_table
+    from napari_strata.io.writing import write_table
     from napari_strata.ranking.sweep import KS
     from napari_strata.render.figure import save_figure
     from napari_strata.render.summaries import describe_validation

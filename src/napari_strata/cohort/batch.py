@@ -13,14 +13,14 @@ import pandas as pd
 from napari_strata.cohort.runners import on_cluster, on_this_machine
 from napari_strata.cohort.section import Row, tasks_for
 from napari_strata.errors import StrataError
-from napari_strata.io.files import PathLike
-from napari_strata.io.tables import write_table
+from napari_strata.io.files import PathLike, absolute
+from napari_strata.io.writing import write_table
 from napari_strata.progress import track
 
 SUMMARY = "summary.csv"
 COLUMNS = {
     "status": object, "spots": "Int64", "genes": "Int64", "domains": "Int64", "structured": "boolean",
-    "confidence": float, "best_embedding": object, "error": object, "source": object,
+    "confidence": float, "best_embedding": object, "notes": object, "error": object, "source": object,
 }  # fmt: skip
 
 
@@ -37,6 +37,7 @@ def batch(
 
     The returned table, also written as ``summary.csv``, has a row for each section. Its ``status`` is "done", or
     "failed" with the ``error``. A section whose files and settings have not changed since it was done is not run again.
+    A result that someone has edited is never replaced: its section fails, with an error that says so.
 
     Parameters
     ----------
@@ -48,7 +49,7 @@ def batch(
     paths = [sections] if isinstance(sections, str | os.PathLike) else list(sections)
     if not paths:
         raise StrataError("No section was given; name their folders or files.")
-    out, *sources = (Path(path).expanduser().resolve() for path in (out, *paths))
+    out, sources = Path(out).expanduser().resolve(), list(map(absolute, paths))
     tasks = tasks_for(
         [source for source in sources if source != out], out, reading, {"n_domains": n_domains, "seed": seed}
     )

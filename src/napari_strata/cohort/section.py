@@ -11,7 +11,11 @@ from typing import Any
 import napari_strata as strata
 from napari_strata import slots
 from napari_strata.errors import StrataError, message_of
-from napari_strata.io.files import section_name, writing
+from napari_strata.io.edited import sparing_edits
+from napari_strata.io.files import section_name
+from napari_strata.io.read import files_read
+from napari_strata.io.writing import writing
+from napari_strata.notes import hearing_notes
 
 RESULT, REPORT, RECORD = "result.h5ad", "report.html", "record.json"
 Row = dict[str, Any]
@@ -43,7 +47,9 @@ def tasks_for(sources: list[Path], out: Path, reading: dict[str, Any], finding: 
         folder = out / (name if is_free and name.lower() not in tasks and not (out / distinct).exists() else distinct)
         if source.is_relative_to(folder):
             raise StrataError(f"{source} lies where its results would go; choose another folder for them.")
-        inputs = sha256(repr((_stamps(source, out), sorted(reading.items()), sorted(finding.items()))).encode())
+        inputs = sha256(
+            repr((_stamps(source, out, reading), sorted(reading.items()), sorted(finding.items()))).encode()
+        )
         tasks[folder.name.lower()] = Task(source, folder, reading, finding, inputs.hexdigest())
     return list(tasks.values())
 
@@ -51,11 +57,14 @@ def tasks_for(sources: list[Path], out: Path, reading: dict[str, Any], finding: 
 def analyse(task: Task) -> Row:
     """The record is completed last, so a run that dies half way is done again."""
     try:
-        section = strata.read(task.source, **task.reading)
-        strata.find_domains(section, **task.finding)
+        notes: list[str] = []
+        with sparing_edits(task.folder / RESULT, task.folder / REPORT), hearing_notes(notes.append):
+            section = strata.read(task.source, **task.reading)
+            strata.find_domains(section, **task.finding)
         _keep_record(task)
-        strata.write(section, task.folder / RESULT)
-        strata.write_report(section, task.folder / REPORT, title=task.folder.name)
+        with sparing_edits(), hearing_notes(notes.append):
+            strata.write(section, task.folder / RESULT)
+            strata.write_report(section, task.folder / REPORT, title=task.folder.name)
         found = slots.recorded(section, "domains")
         row = {
             "spots": section.n_obs,
@@ -64,6 +73,7 @@ def analyse(task: Task) -> Row:
             "structured": found["structured"],
             "confidence": round(float(section.obs[slots.CONFIDENCE].mean()), 3),
             "best_embedding": found["keys"][0],
+            "notes": " ".join(notes) or None,
         }
         _keep_record(task, inputs=task.inputs, row=row)
     except Exception as error:  # whatever is wrong with one section, the others go on
@@ -83,8 +93,10 @@ def _record_in(folder: Path) -> dict[str, Any]:
         return {}
 
 
-def _stamps(source: Path, out: Path) -> list[tuple[str, int, int]]:
-    files = [file for file in (source, *sorted(source.rglob("*"))) if file.is_file()]
+def _stamps(source: Path, out: Path, reading: dict[str, Any]) -> list[tuple[str, int, int]]:
+    """Of the source and all that it holds, and of the files beside it or behind a link that are read with it."""
+    inside = (source, *sorted(source.rglob("*")))
+    files = [file for file in dict.fromkeys((*inside, *files_read(source, **reading))) if file.is_file()]
     results = out if out.is_relative_to(source) else None
     return [
         (file.name, (stat := file.stat()).st_size, stat.st_mtime_ns)

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from napari_strata import slots
 from napari_strata.embeddings.basis import Basis
-from napari_strata.embeddings.expression import has_expression
 from napari_strata.embeddings.sample import sample_from
 from napari_strata.embeddings.samplers import Source
 from napari_strata.errors import StrataError
+from napari_strata.preprocess.counts import has_expression
 from napari_strata.ranking.mp_mim import MpMim
 from napari_strata.ranking.rank import candidate_keys
 from napari_strata.ranking.scores import Scoring
@@ -36,6 +36,11 @@ class Candidates:
         device: Device = None,
     ) -> None:
         basis = Basis.from_counts(section, layout) if has_expression(section) else None
+        if keys is None and basis is None and not slots.embedding_keys(section):
+            raise StrataError(
+                f"The section has too few genes with counts: none, in {section.n_obs:,} spots and {section.n_vars:,} "
+                "genes; open it with its counts or in larger bins, or add embeddings."
+            )
         self.sampled = keys is None and basis is not None
         if keys is None and basis is not None:
             keys = sample_from(Source(section, basis, seed, device), samplers, slots.UNS)

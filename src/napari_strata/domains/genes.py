@@ -9,8 +9,9 @@ import pandas as pd
 from scipy.special import ndtr
 
 from napari_strata import slots
-from napari_strata.embeddings.expression import Expression, expression_of
 from napari_strata.errors import StrataError
+from napari_strata.preprocess.counts import expression_of
+from napari_strata.preprocess.expression import Expression
 from napari_strata.progress import report
 from napari_strata.spatial.autocorrelation import moran_z, sparse_moments
 from napari_strata.spatial.layout import Layout

@@ -10,9 +10,9 @@ from anndata import AnnData
 from scipy import sparse
 
 from napari_strata import slots
-from napari_strata.embeddings.expression import counts_of
-from napari_strata.embeddings.gene_names import find_genes
 from napari_strata.errors import StrataError
+from napari_strata.preprocess.counts import counts_of
+from napari_strata.preprocess.gene_names import find_genes
 from napari_strata.qc.agreement import labels_of
 
 FEWEST_SHARED = 10
@@ -31,7 +31,7 @@ def joined(sections: Sequence[AnnData], annotation: str) -> AnnData:
     tables = []
     for number, each in enumerate(sections):
         parts, labelled = slots.sections(each), number > 0 or annotation in each.obs
-        table = pd.DataFrame({slots.EXCLUDED: slots.excluded(each)})
+        table = pd.DataFrame({slots.EXCLUDED: slots.left_out(each)})
         table[PART] = [f"{number} {code}" for code in parts.codes] if parts is not None else str(number)
         table[annotation] = labels_of(each, annotation).astype(object) if labelled else None
         tables.append(table)

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import ndimage
 
-from napari_strata.io.picture import picture_of, spot_spacing
+from napari_strata.io.picture import picture_of
+from napari_strata.io.scale import spot_spacing
 from napari_strata.spatial.layout import Layout
 
 if TYPE_CHECKING:

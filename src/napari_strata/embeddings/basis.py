@@ -10,10 +10,10 @@ import numpy as np
 
 from napari_strata.clustering.points import standardised
 from napari_strata.embeddings.components import Genes, gene_components, spatial_components
-from napari_strata.embeddings.expression import expression_of
 from napari_strata.embeddings.sections import without_section_effects
 from napari_strata.parallel import parallel_map
 from napari_strata.pca import principal_components
+from napari_strata.preprocess.counts import expression_of
 from napari_strata.progress import track
 from napari_strata.spatial.autocorrelation import moran_z, morans_i
 from napari_strata.spatial.layout import Layout
@@ -38,7 +38,7 @@ class Basis:
 
     @classmethod
     def from_counts(cls, section: AnnData, layout: Layout) -> Self:
-        expression, kinds = expression_of(section), get_args(Genes)
+        expression, kinds = expression_of(section, all_genes=False), get_args(Genes)
         made = parallel_map(
             lambda genes: without_section_effects(gene_components(expression, layout, genes), layout), kinds
         )

@@ -7,10 +7,10 @@ from typing import Literal
 import numpy as np
 from scipy import sparse
 
-from napari_strata.embeddings.expression import ROWS_PER_BLOCK, Expression, Transform
 from napari_strata.errors import StrataError
 from napari_strata.parallel import over_rows
 from napari_strata.pca import principal_axes, rotation
+from napari_strata.preprocess.expression import ROWS_PER_BLOCK, Expression, Transform
 from napari_strata.spatial.autocorrelation import sparse_moments
 from napari_strata.spatial.layout import Layout
 from napari_strata.spatial.smoothing import diffuse

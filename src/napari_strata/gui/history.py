@@ -9,7 +9,8 @@ import pandas as pd
 from platformdirs import user_data_path
 
 from napari_strata import slots
-from napari_strata.io.files import reading, writing
+from napari_strata.io.files import reading
+from napari_strata.io.writing import writing
 
 if TYPE_CHECKING:
     from anndata import AnnData

@@ -14,10 +14,13 @@ from threading import Thread
 from time import monotonic
 from typing import Any, TypeVar, cast
 
+from napari.utils.notifications import show_warning
 from qtpy.QtCore import QCoreApplication, QObject, QTimer, Signal, Slot
 from qtpy.QtWidgets import QApplication, QProgressDialog
 
 from napari_strata.errors import StrataError
+from napari_strata.gui.state import inert
+from napari_strata.notes import hearing_notes
 from napari_strata.progress import Cancelled, Monitor
 
 T = TypeVar("T")
@@ -32,6 +35,7 @@ class Job(QObject):
 
     progressed = Signal(str, int, int)
     partial = Signal(object)
+    noted = Signal(str)
     returned = Signal(object)
     failed = Signal(object)
     finished = Signal()
@@ -44,6 +48,7 @@ class Job(QObject):
         self._reported = 0.0
         self._thread = Thread(target=self._run, name="strata-job")
         self._news.connect(self._deliver)
+        self.noted.connect(lambda text: show_warning(inert(text)))
         if application := QCoreApplication.instance():
             application.aboutToQuit.connect(self.cancel)
 
@@ -63,7 +68,7 @@ class Job(QObject):
 
     def _run(self) -> None:
         try:
-            with self._monitor:
+            with self._monitor, hearing_notes(lambda text: self._send("noted", text)):
                 self._send("returned", self._work())
         except Cancelled:
             pass

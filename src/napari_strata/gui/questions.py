@@ -9,6 +9,18 @@ from qtpy.QtWidgets import QApplication, QInputDialog
 from napari_strata.errors import Ambiguous
 from napari_strata.gui.widgets.controls import plain_tooltip
 
+ASKED = {
+    "bin_size": "Which size of bin?",
+    "expression": "Which file holds the counts?",
+    "genes_in": "Where are the genes?",
+    "image": "Which picture shows the tissue?",
+    "image_scale": "How many of its pixels make one unit of the coordinates?",
+    "layer": "Which matrix holds the counts?",
+    "library": "Which section?",
+    "x": "Which column runs across the picture?",
+    "y": "Which column runs down the picture?",
+}
+
 
 def answer(question: Ambiguous) -> dict[str, Any] | None:
     """The option that settles it, or None if the user declines or there is no window to ask in."""
@@ -17,7 +29,7 @@ def answer(question: Ambiguous) -> dict[str, Any] | None:
     asked = (
         QApplication.activeWindow(),
         "Strata",
-        plain_tooltip(f"{question.question}. Which {question.option.replace('_', ' ')}?"),
+        plain_tooltip(f"{question.question}. {ASKED.get(question.option, f'Which {question.option}?')}"),
     )
     if question.choices:
         names = list(map(str, question.choices))

@@ -10,7 +10,8 @@ from typing import Any
 from napari_strata.errors import Ambiguous
 from napari_strata.gui.layers import LayerData, layer_data
 from napari_strata.gui.state import OpenSection
-from napari_strata.io.files import PathLike, existing, section_name
+from napari_strata.io import packed
+from napari_strata.io.files import PathLike, absolute, section_name
 from napari_strata.io.picture import picture_of
 from napari_strata.io.read import is_section, quick_picture, read
 from napari_strata.qc.script import call
@@ -20,8 +21,8 @@ def open_path(
     path: PathLike, run: Callable[[Callable[[], Any]], Any] = lambda work: work(), **options: Any
 ) -> OpenSection:
     """Where the picture needs the whole section, that is read now, through ``run``."""
-    found = existing(path).resolve()
-    name = section_name(found)
+    found = absolute(packed.found(path))
+    name = " ".join(filter(None, [section_name(found), options.get("sample")]))
     opening = call("read", found, on=None, **options)
     if picture := quick_picture(found, **options):
         return OpenSection(name, picture, partial(read, found, **options), opening)

@@ -17,7 +17,7 @@ def simulated_section() -> OpenSection:
     tissue = Tissue(SPOTS)
     return OpenSection(
         "simulated",
-        picture_from(tissue.xy, tissue.libraries(seed=0)),
+        picture_from(tissue.xy, tissue.libraries(seed=0)["simulated"], name="simulated"),
         lambda: strata.simulate_section(n_spots=SPOTS),
         f"strata.simulate_section(n_spots={SPOTS})",
         lambda: strata.simulate_reference(),

@@ -12,9 +12,9 @@ import numpy as np
 from psygnal import Signal
 
 from napari_strata import slots
-from napari_strata.embeddings.gene_index import GeneIndex
 from napari_strata.gui.history import History
 from napari_strata.io.picture import Picture
+from napari_strata.preprocess.gene_index import GeneIndex
 from napari_strata.progress import report
 from napari_strata.render.colouring import Colouring
 from napari_strata.render.colours import embedding_colours

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,36 +12,53 @@ import numpy as np
 import pandas as pd
 
 from napari_strata import slots
-from napari_strata.errors import StrataError
+from napari_strata.errors import Ambiguous, StrataError
 from napari_strata.io import limits
 from napari_strata.io.barcodes import Barcodes
-from napari_strata.io.tables import as_numbers, read_table, read_text
+from napari_strata.io.count_tables import TOTAL
+from napari_strata.io.labels import typed
+from napari_strata.io.numbers import as_numbers
+from napari_strata.io.samples.names import POSITIONS, Match
+from napari_strata.io.samples.sample import Sample
+from napari_strata.io.tables import peek, read_table
+from napari_strata.io.text import read_text
+from napari_strata.notes import note
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
 
-def find(folder: Path, pattern: str) -> Path | None:
-    """The first file whose name ends in the pattern, in any letter case. Downloads often add a prefix."""
-    files = sorted(folder.iterdir()) if folder.is_dir() else []
-    return next((file for file in files if re.fullmatch(rf"(?i)(?!\.)(.*[-_.])?({pattern})", file.name)), None)
-
-
 def cell_table(path: Path, *needed: str) -> pd.DataFrame:
     """A table with the needed columns, whatever their letter case there."""
-    spelling = {name.lower(): name for name in needed}
-    table = read_table(path).rename(columns=lambda name: spelling.get(name.lower(), name))
+    table = read_table(path)
+    spelling = {name.lower(): name for name in needed if name not in table}
+    table = table.rename(columns=lambda name: spelling.get(name.lower(), name))
     if missing := [name for name in needed if name not in table]:
         raise StrataError(f"{path} has no column {missing[0]}; use the file as the instrument wrote it.")
     return table
 
 
+def unless_it_lacks(columns: list[str], file: Path, match: Match | None) -> Match | None:
+    """A table that is only named like an instrument's positions is someone else's.
+
+    One that cannot be read keeps its role, so that the attempt says what is wrong with it.
+    """
+    if match is None or match.role != POSITIONS or (head := peek(file)) is None:
+        return match
+    return match if {name.lower() for name in columns} <= {name.lower() for name in head.names} else None
+
+
 def assemble(counts: AnnData | None, cells: pd.DataFrame, xy: list[str], path: Path) -> AnnData:
-    """``cells``, read from ``path`` and indexed by barcode, has the ``xy`` columns and any others for ``obs``."""
+    """``cells``, read from ``path`` and indexed by barcode, has the ``xy`` columns and any others for ``obs``.
+
+    The section has the spots that have counts, in their order, and without counts all of them.
+    """
     from anndata import AnnData
 
     limits.check(path, "spots", len(cells))
     cells = cells.set_axis(cells.index.astype(str).str.strip().rename(None))
+    cells = cells[~cells.index.str.fullmatch(TOTAL)] if len(cells) and re.fullmatch(TOTAL, cells.index[-1]) else cells
+    cells = cells.assign(**as_numbers(cells[xy], path))
     if counts is None:
         if cells.index.has_duplicates:
             raise StrataError(
@@ -47,27 +66,48 @@ def assemble(counts: AnnData | None, cells: pd.DataFrame, xy: list[str], path: P
             )
         counts = AnnData(obs=pd.DataFrame(index=cells.index))
     else:
-        cells = cells.reset_index(drop=True).reindex(Barcodes(counts.obs_names).rows_in(cells.index, path))
-    counts.obsm[slots.SPATIAL] = slots.as_xy(as_numbers(cells[xy], path), f"The coordinates in {path}")
+        rows = Barcodes(counts.obs_names).rows_in(cells.index, path)
+        _note_unmatched(cells, rows, path)
+        cells = cells.reset_index(drop=True).reindex(rows)
+    counts.obsm[slots.SPATIAL] = slots.as_xy(cells[xy], f"The coordinates in {path}")
     for name, column in cells.drop(columns=xy).items():
-        counts.obs[str(name).replace("/", "_")] = (
-            column.astype("category") if column.dtype.kind not in "fiub" else column
-        ).array
+        counts.obs[str(name).replace("/", "_")] = (column if column.dtype.kind in "fiub" else typed(column, path)).array
     return counts
 
 
-def describe(
-    section: AnnData, folder: Path, library: dict[str, Any] | None, microns: float | None, outlines: Path | None
-) -> AnnData:
+def _note_unmatched(cells: pd.DataFrame, rows: np.ndarray, path: Path) -> None:
+    if unplaced := (rows < 0).sum():
+        note(f"{unplaced:,} of the {len(rows):,} spots with counts have no position in {path}, and take no part.")
+    without_counts = ~slots.is_off_tissue(cells["in_tissue"]) if "in_tissue" in cells else np.full(len(cells), True)
+    without_counts[rows[rows >= 0]] = False
+    if without_counts.any():
+        note(f"{without_counts.sum():,} of the spots in {path} have no counts, and are left out.")
+
+
+def describe(section: AnnData, sample: Sample, library: dict[str, Any], microns: float | None) -> AnnData:
     """Add the picture, the µm in one unit of the coordinates, and where the cell outlines are."""
-    library = library or {}
-    if microns is not None:
-        library["scalefactors"] = library.get("scalefactors", {}) | {"microns_per_pixel": microns}
-    if library:
-        section.uns[slots.SPATIAL] = {folder.resolve().name: library}
-    if outlines is not None:
+    if library := with_microns(library, microns):
+        slots.set_library(section, sample.library, library)
+    if outlines := sample.file("outlines"):
         slots.record(section, "outlines", path=str(outlines.resolve()))
     return section
+
+
+def with_microns(library: dict[str, Any], microns: float | None) -> dict[str, Any]:
+    if microns is None:
+        return library
+    return library | {"scalefactors": library.get("scalefactors", {}) | {"microns_per_pixel": microns}}
+
+
+@contextmanager
+def sparing_the_section() -> Iterator[None]:
+    """A picture that cannot be read or placed costs only itself."""
+    try:
+        yield
+    except Ambiguous:
+        raise
+    except StrataError as error:
+        note(f"A picture is left out: {error}")
 
 
 def read_affine(path: Path) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Errors that name the file, and writes that never leave half of one."""
+"""Paths, and errors that name the file."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from napari_strata.errors import StrataError
 from napari_strata.progress import Cancelled
@@ -16,9 +15,22 @@ PathLike = str | os.PathLike[str]
 
 def existing(path: PathLike) -> Path:
     found = Path(path).expanduser()
+    refuse_broken_link(found)
     if not found.exists():
         raise StrataError(f"{found} does not exist; check the path.")
     return found
+
+
+def refuse_broken_link(path: Path) -> None:
+    if path.is_symlink() and not path.exists():
+        raise StrataError(f"{path} is a link to {path.readlink()}, which is missing; copy that file in its place.")
+
+
+def absolute(path: PathLike) -> Path:
+    """A link is followed only if it leads to a whole section, since other files belong with those beside the link."""
+    found = Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100 - resolve would follow links
+    is_whole = found.suffix.lower() == ".h5ad" or (found.is_dir() and "spatial" not in found.name.lower())
+    return found.resolve() if is_whole else found
 
 
 def section_name(path: Path) -> str:
@@ -31,34 +43,14 @@ def reading(path: Path, kind: str) -> Iterator[None]:
     """Name the file in whatever a library raises on it."""
     try:
         yield
-    except (StrataError, Cancelled, MemoryError):
+    except (StrataError, Cancelled):
         raise
+    except MemoryError as error:
+        raise StrataError(f"{path} is past the limit of this computer's memory; open a part of it.") from error
     except Exception as error:
-        cause = " ".join(str(error).split()) or type(error).__name__
-        raise StrataError(f"{path} cannot be read as {kind} ({cause}); copy or export it again.") from error
+        raise StrataError(f"{path} cannot be read as {kind} ({cause_of(error)}); copy or export it again.") from error
 
 
-@contextmanager
-def writing(path: PathLike) -> Iterator[Path]:
-    """A temporary path that replaces ``path`` once the block has written it whole."""
-    target = Path(path).expanduser()
-    with writing_folder(target.parent, named=target) as scratch:
-        yield scratch / target.name
-
-
-@contextmanager
-def writing_folder(path: PathLike, named: Path | None = None) -> Iterator[Path]:
-    """A temporary folder whose files move into ``path`` once the block has written them all."""
-    target = Path(path).expanduser()
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".", dir=target if target.is_dir() else target.parent) as scratch:
-            yield Path(scratch)
-            target.mkdir(exist_ok=True)
-            for file in Path(scratch).iterdir():
-                with file.open("rb+") as written:
-                    os.fsync(written.fileno())
-                file.replace(target / file.name)
-    except OSError as error:
-        cause = error.strerror or " ".join(str(error).split())
-        raise StrataError(f"{named or target} cannot be written ({cause}); choose another place.") from error
+def cause_of(error: Exception) -> str:
+    """A library's message on one line."""
+    return getattr(error, "strerror", None) or " ".join(str(error).split()) or type(error).__name__

@@ -1,8 +1,8 @@
 """A section's pictures and where they lie, kept in ``uns["spatial"]`` as scanpy and squidpy keep them.
 
 Three entries are ours. ``placement`` is a 3 × 3 matrix from full-resolution (x, y) to the coordinates, ``original``
-the images and scale factors that it applies to once `set_upright` has replaced them, and ``tissue_source_scalef``
-the scale factor of the file at ``metadata["source_image_path"]``.
+the images and scale factors that it applies to once `libraries_for_scanpy` has replaced them, and
+``tissue_source_scalef`` the scale factor of the file at ``metadata["source_image_path"]``.
 """
 
 from __future__ import annotations
@@ -13,17 +13,23 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from napari_strata import slots
 from napari_strata.errors import Ambiguous, StrataError
-from napari_strata.io.files import PathLike, existing
+from napari_strata.io import packed
+from napari_strata.io.colour_modes import on_white
+from napari_strata.io.files import PathLike
 from napari_strata.io.images import Slide, displayable, read_slide
+from napari_strata.io.scale import TOLERANCE, grid_of, microns_per_unit, scale_factor
+from napari_strata.notes import note
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
 ORIGINAL = "original"
 FITS = 0.95  # the share of the spots that must lie in a picture whose scale is not given
+LEAST_REACH = 0.25  # of the way across it; less suggests a picture of finer pixels
 
 
 @dataclass(frozen=True)
@@ -44,10 +50,9 @@ class Histology:
 def histology_of(name: str, library: Mapping[str, Any], xy: np.ndarray) -> Histology | None:
     """The best of a library's images, in memory or still in its HDF5 file."""
     unmoved = library.get(ORIGINAL, library)
-    factors = {key: np.asarray(value) for key, value in unmoved.get("scalefactors", {}).items()}
     placement = np.asarray(library.get("placement", np.eye(3)))
     images = [
-        Histology(name, _as_bytes(np.asarray(pixels)), float(factors.get(f"tissue_{kind}_scalef", 1)), placement)
+        Histology(name, _as_bytes(np.asarray(pixels)), scale_factor(unmoved, f"tissue_{kind}_scalef") or 1, placement)
         for kind, pixels in unmoved.get("images", {}).items()
         if np.ndim(pixels) in (2, 3)
     ]
@@ -65,9 +70,13 @@ def histology_of(name: str, library: Mapping[str, Any], xy: np.ndarray) -> Histo
     source = Path(source.asstr()[()] if hasattr(source, "asstr") else str(source))
     if best is None or not source.is_file():
         return best
-    scale = float(factors.get("tissue_source_scalef", 1))
-    slide = read_slide(source, best.pixels if "tissue_source_scalef" in factors else None)
-    return Histology(name, slide.preview, scale * slide.preview_scale, placement, tuple(slide.levels[:-1]))
+    scale = scale_factor(unmoved, "tissue_source_scalef")
+    try:
+        slide = read_slide(source, best.pixels if scale else None)
+    except StrataError as error:
+        note(f"The picture is shown from its saved preview: {error}")
+        return best
+    return Histology(name, slide.preview, (scale or 1) * slide.preview_scale, placement, tuple(slide.levels[:-1]))
 
 
 def library_of(
@@ -90,50 +99,103 @@ def add_image(
 ) -> None:
     """Lay a picture under the spots, in place of the present one.
 
-    ``image_scale`` is its pixels for each unit of the coordinates. Without it the coordinates are taken for
-    its pixels, if the spots then lie in it and fill a fair part of it. ``library`` says which of several
-    sections it shows.
+    Parameters
+    ----------
+    section
+        The picture's preview goes to ``uns["spatial"]``.
+    path
+        A PNG, JPEG, TIFF or SVS.
+    image_scale
+        Its pixels for each unit of the coordinates. By default that follows from the size of a pixel, if the file
+        states one. Otherwise the coordinates are taken for its pixels, if the spots then lie in it and fill a fair
+        part of it.
+    library
+        Which of several sections it shows.
+
+    Examples
+    --------
+    >>> import napari_strata as strata
+    >>> from PIL import Image
+    >>> Image.new("RGB", (400, 400), "pink").save("stain.png")
+    >>> strata.add_image(strata.simulate_section(n_spots=100), "stain.png", image_scale=0.25)
     """
-    file, parts = existing(path), slots.sections(section)
-    libraries = dict(section.uns.get(slots.SPATIAL, {}))
-    xy = slots.coordinates(section)
-    if parts is not None:
-        if library not in parts.categories:
-            raise Ambiguous(
-                f"{file} could show any of {len(parts.categories)} sections", "library", list(parts.categories)
-            )
-        xy = xy[parts == library]
-    name = library or next(iter(libraries), "section")
-    slide = read_slide(file)
-    if image_scale is None:
-        height, width = slide.levels[0].shape[:2]
-        inside = ((xy >= 0) & (xy < [width, height])).all(axis=1).mean()
-        reach = float(np.nanmax(xy / [width, height]))
-        if inside < FITS or reach < 0.25:
-            raise Ambiguous(
-                f"{file} is {width} × {height} pixels, but the spots reach {np.nanmax(xy):.0f}, so its "
-                f"scale is unknown (about {1 / max(reach, 1e-9):.3g} would make them fill it)", "image_scale",
-            )  # fmt: skip
-    elif not image_scale > 0:
+    file, parts = packed.found(path), slots.sections(section)
+    if image_scale is not None and not image_scale > 0:
         raise StrataError(f"image_scale={image_scale} is not positive; give the picture's pixels for each unit.")
-    new = library_of(slide, file, image_scale or 1)
-    new["added"] = {"path": str(file.resolve()), "scale": image_scale or 1}
-    old = libraries.get(name, {}).get("scalefactors", {})
-    new["scalefactors"] |= {key: value for key, value in old.items() if not key.startswith("tissue_")}
-    section.uns[slots.SPATIAL] = libraries | {name: new}
+    if parts is not None and library not in parts.categories:
+        raise Ambiguous(f"{file} could show any of {len(parts.categories)} sections", "library", list(parts.categories))
+    name, rows = library or slots.library_name(section) or "section", slice(None) if parts is None else parts == library
+    old, xy, grid = slots.libraries(section).get(name, {}), slots.coordinates(section)[rows], grid_of(section)
+    slide, microns = read_slide(file), microns_per_unit(xy, old, None if grid is None else grid[rows])
+    scale = image_scale or _fitting_scale(slide, file, xy, microns)
+    width, height = slide.pixel_size or (0, 0)
+    new = library_of(slide, file, scale, None if np.isclose(width, height, 1e-3) else np.diag([1, height / width, 1]))
+    new["added"] = {"path": str(file.resolve()), "scale": scale}
+    if microns is None and width:
+        new["scalefactors"]["microns_per_pixel"] = width * scale
+    kept = {key: value for key, value in old.get("scalefactors", {}).items() if not key.startswith("tissue_")}
+    new["scalefactors"] |= kept
+    slots.set_library(section, name, new)
 
 
-def place_image(section: AnnData, placement: np.ndarray, *, library: str | None = None) -> None:
-    """Set the 3 × 3 matrix that takes the picture's full-resolution (x, y, 1) to the coordinates."""
-    libraries, matrix = dict(section.uns.get(slots.SPATIAL, {})), np.array(placement, dtype=float)
-    name = library or next(iter(libraries), "")
+def place_image(section: AnnData, placement: ArrayLike, *, library: str | None = None) -> None:
+    """Move the picture under the spots.
+
+    Parameters
+    ----------
+    section
+        The matrix goes to the picture's ``placement`` in ``uns["spatial"]``.
+    placement
+        The 3 × 3 matrix that takes the picture's full-resolution (x, y, 1) to the coordinates.
+    library
+        Which of several pictures.
+
+    Examples
+    --------
+    >>> import napari_strata as strata
+    >>> strata.place_image(strata.simulate_section(n_spots=100), [[1, 0, 50], [0, 1, 0], [0, 0, 1]])  # to the right
+    """
+    libraries, matrix = slots.libraries(section), np.array(placement, dtype=float)
+    name = library or slots.library_name(section) or ""
     if name not in libraries:
         raise StrataError(f"The section has no picture {name!r}; add one first.")
     if matrix.shape != (3, 3) or not abs(np.linalg.det(matrix)) > 0:
         raise StrataError("The placement is not an invertible 3 × 3 matrix; give one whose last row is 0, 0, 1.")
-    section.uns[slots.SPATIAL] = libraries | {name: {**libraries[name], "placement": matrix}}
+    slots.set_library(section, name, {**libraries[name], "placement": matrix})
+    slots.mark_by_hand(section)
+
+
+def _fitting_scale(slide: Slide, file: Path, xy: np.ndarray, microns: float | None) -> float:
+    """The only scale, of those that the files suggest, at which the spots lie in the picture."""
+    height, width = slide.shape
+    aspect = slide.pixel_size[0] / slide.pixel_size[1] if slide.pixel_size else 1
+    at = xy[slots.complete(xy)] * [1, aspect] / [width, height]
+
+    def fits(scale: float, least_reach: float = LEAST_REACH) -> bool:
+        return bool(((at >= 0) & (at * scale < 1)).all(axis=1).mean() >= FITS and at.max() * scale >= least_reach)
+
+    stated = (microns or 1) / slide.pixel_size[0] if slide.pixel_size else 1.0
+    if np.isclose(stated, 1, TOLERANCE):  # the coordinates are its pixels, and their size in µm was only estimated
+        if fits(1, 0 if microns and slide.pixel_size else LEAST_REACH):
+            return 1.0
+    elif microns:
+        if fits(stated, 0):
+            return stated
+    elif fits(1):
+        if fits(stated):
+            raise Ambiguous(f"The spots fit {file} whether they are in its pixels or in µm", "image_scale", [1, stated])
+        return 1.0
+    in_microns = f", and {stated:.4g} is right if they are in µm" if stated != 1 and not microns else ""
+    raise Ambiguous(
+        f"{file} is {width} × {height} pixels, but the spots reach {np.nanmax(xy):.0f}, so its scale is unknown "
+        f"(about {1 / max(at.max(), 1e-9):.3g} would make them fill it{in_microns})", "image_scale",
+    )  # fmt: skip
 
 
 def _as_bytes(pixels: np.ndarray) -> np.ndarray:
     is_fraction = pixels.dtype.kind == "f" and np.nanmax(pixels) <= 1
-    return displayable(pixels, np.array([0, 1 if is_fraction else max(np.nanmax(pixels[::4, ::4]), 255)]))
+    limits = np.array([0, 1 if is_fraction else max(np.nanmax(pixels[::4, ::4]), 255)])
+    shown = displayable(pixels, limits)
+    if pixels.shape[2:] == (4,) and (opacity := displayable(pixels[..., 3], limits)).min() < opacity.max():
+        return on_white(np.dstack([shown, opacity]))
+    return shown

@@ -12,10 +12,15 @@ import pandas as pd
 
 from napari_strata import slots
 from napari_strata.errors import StrataError
+from napari_strata.io import packed
 from napari_strata.io.barcodes import Barcodes
-from napari_strata.io.files import PathLike, existing
+from napari_strata.io.files import PathLike
 from napari_strata.io.formats.spaceranger import POSITION_COLUMNS
-from napari_strata.io.tables import UNNAMED, as_numbers, table_name
+from napari_strata.io.headers import UNNAMED
+from napari_strata.io.labels import typed
+from napari_strata.io.numbers import as_numbers
+from napari_strata.io.regions import add_geojson, holds_regions
+from napari_strata.io.tables import table_name
 from napari_strata.progress import track
 
 if TYPE_CHECKING:
@@ -29,7 +34,7 @@ def add_embeddings(section: AnnData, source: PathLike | Iterable[PathLike]) -> l
     ``obsm`` under its name without the suffix, with NaN for the spots it lacks. Where ``obsm`` holds
     something else under that name, a number is appended. If any file is refused, nothing is added.
     """
-    barcodes = Barcodes(section.obs_names)
+    barcodes = Barcodes.of(section)
     paths = [file for path in ([source] if isinstance(source, str | OsPath) else source) for file in _tables(path)]
     embeddings = [_read_embedding(path, barcodes) for path in track(paths, "Reading embeddings")]
     keys = []
@@ -50,15 +55,20 @@ def add_annotations(section: AnnData, path: PathLike) -> list[str]:
 
     Spots that the table lacks get missing values. Where ``obs`` holds something else under a
     column's name, the file's name is appended. Space Ranger's position columns are left out.
+    Labels stay as they were typed. A file of regions, from QuPath or Xenium Explorer, goes to `add_geojson`.
     """
-    file = existing(path)
-    table = Barcodes(section.obs_names).read_aligned(file).set_axis(section.obs_names)
+    file = packed.found(path)
+    if holds_regions(file):
+        return [add_geojson(section, file)]
+    if packed.is_folder(file):
+        file = _only_table(file)
+    table = Barcodes.of(section).read_aligned(file, as_text=True).set_axis(section.obs_names)
     stem = table_name(file) or file.stem
     added = {}
     for header, column in table.items():
         if str(header).lower() in POSITION_COLUMNS:
             continue
-        values = _as_labels(column)
+        values = typed(column, file)
         name = stem if str(header).startswith(UNNAMED) else str(header).replace("/", "_")
         while name in added or (name in section.obs and not _same(section.obs[name], values)):
             name = f"{name}_{stem}"
@@ -68,16 +78,23 @@ def add_annotations(section: AnnData, path: PathLike) -> list[str]:
     for name, values in added.items():
         if name not in section.obs:
             section.obs[name] = values
+    slots.mark_by_hand(section)
     return [name for name in slots.label_columns(section) if name in added]
 
 
 def _tables(path: PathLike) -> list[Path]:
-    found = existing(path)
-    if not found.is_dir():
+    found = packed.found(path)
+    if not packed.is_folder(found):
         return [found]
-    if tables := sorted(file for file in found.iterdir() if table_name(file)):
+    if tables := [file for file in packed.contents(found) if table_name(file)]:
         return tables
-    raise StrataError(f"{found} holds no CSV, TSV, Parquet or xlsx file; choose the folder with the embeddings.")
+    raise StrataError(f"{found} holds no CSV, TSV, Parquet or xlsx file; choose the folder with the tables.")
+
+
+def _only_table(folder: Path) -> Path:
+    if len(tables := _tables(folder)) > 1:
+        raise StrataError(f"{folder} holds {len(tables)} tables; name one of them, such as {tables[0]}.")
+    return tables[0]
 
 
 def _read_embedding(path: Path, barcodes: Barcodes) -> np.ndarray:
@@ -85,14 +102,6 @@ def _read_embedding(path: Path, barcodes: Barcodes) -> np.ndarray:
     if numbers.columns.empty:
         raise StrataError(f"{path} has no column of numbers; an embedding has one for each dimension.")
     return np.ascontiguousarray(numbers.to_numpy())
-
-
-def _as_labels(column: pd.Series) -> pd.Series:
-    if column.dtype.kind == "f" and not (column.dropna() % 1).any():
-        return column.astype("Int64")  # whole numbers that became floats for their missing values
-    if column.dtype.kind in "fiub":
-        return column
-    return column.map(lambda label: " ".join(str(label).split()) or None, na_action="ignore").astype("category")
 
 
 def _same(held: Any, new: Any) -> bool:

@@ -14,14 +14,13 @@ import numpy as np
 
 from napari_strata import slots
 from napari_strata.io.histology import Histology, histology_of
+from napari_strata.io.images import corners_of
+from napari_strata.io.scale import TOLERANCE, grid_of, microns_per_unit, spot_diameter
 
 if TYPE_CHECKING:
-    import pandas as pd
     from anndata import AnnData
 
-VISIUM_PITCH = 100.0  # µm
-GAP = 1.1
-MOST_MEASURED = 50_000
+GAP = 1.1  # several sections lie this many of their widths apart
 
 
 class Backdrop(NamedTuple):
@@ -70,59 +69,38 @@ class Picture:
 
 
 def picture_of(section: AnnData) -> Picture:
-    return picture_from(slots.coordinates(section), section.uns.get(slots.SPATIAL), slots.sections(section))
+    xy, libraries, grid = slots.coordinates(section), slots.libraries(section), grid_of(section)
+    if (sections := slots.sections(section)) is None:
+        name = slots.library_name(section) or ""
+        return picture_from(xy, libraries.get(name, {}), grid, name)
+    parts = {name: np.asarray(sections == name) for name in sections.categories}
+    histologies = {name: histology_of(name, libraries.get(name, {}), xy[rows]) for name, rows in parts.items()}
+    first: Mapping[str, Any] = next(iter(libraries.values()), {})
+    scales = [
+        microns_per_unit(xy[rows], libraries.get(name, first), None if grid is None else grid[rows])
+        for name, rows in parts.items()
+    ]
+    is_one_scale = all(scale and np.isclose(scale, scales[0] or 0, TOLERANCE) for scale in scales)
+
+    boxes = {name: _box(xy[rows], histologies[name]) for name, rows in parts.items()}
+    cell, per_row = GAP * np.max([high - low for low, high in boxes.values()], axis=0), np.ceil(len(parts) ** 0.5)
+    offsets = {name: cell * divmod(number, per_row)[::-1] - boxes[name][0] for number, name in enumerate(parts)}
+    for name, rows in parts.items():
+        xy[rows] += offsets[name]
+    shown = tuple(filter(None, histologies.values()))
+    return Picture(xy, spot_diameter(xy, first), shown, offsets, scales[0] if is_one_scale else None)
 
 
-def picture_from(xy: np.ndarray, libraries: Any, sections: pd.Categorical | None = None) -> Picture:
-    """From scanpy's ``uns["spatial"]``, in memory or still in its HDF5 file."""
-    entries = libraries.items() if isinstance(libraries, Mapping) else []
-    held = {str(name): entry for name, entry in entries if isinstance(entry, Mapping)}
-    if sections is None:
-        parts = {next(iter(held), ""): np.full(len(xy), True)}
-    else:
-        parts = {name: np.asarray(sections == name) for name in sections.categories}
-    histologies = {name: histology_of(name, held.get(name, {}), xy[rows]) for name, rows in parts.items()}
-
-    offsets = {}
-    if sections is not None:
-        boxes = {name: _box(xy[rows], histologies[name]) for name, rows in parts.items()}
-        cell, per_row, xy = (
-            GAP * np.max([high - low for low, high in boxes.values()], axis=0),
-            np.ceil(len(parts) ** 0.5),
-            xy.copy(),
-        )
-        for number, (name, rows) in enumerate(parts.items()):
-            offsets[name] = cell * divmod(number, per_row)[::-1] - boxes[name][0]
-            xy[rows] += offsets[name]
-
-    factors: Any = next((entry["scalefactors"] for entry in held.values() if "scalefactors" in entry), {})
-    diameter, microns = (
-        float(np.asarray(factors.get(key, 0))) for key in ("spot_diameter_fullres", "microns_per_pixel")
-    )
-    if not microns and "fiducial_diameter_fullres" in factors:
-        microns = VISIUM_PITCH / spot_spacing(xy)
-    return Picture(
-        xy, diameter or 0.9 * spot_spacing(xy), tuple(filter(None, histologies.values())), offsets, microns or None
-    )
-
-
-def spot_spacing(xy: np.ndarray) -> float:
-    """The usual distance from a spot to the next."""
-    from scipy.spatial import KDTree
-
-    placed = xy[slots.complete(xy)]
-    if len(placed) > 2 * MOST_MEASURED:  # a strip through the middle will do
-        off_centre = np.abs(placed[:, 0] - np.median(placed[::100, 0]))
-        placed = placed[off_centre <= np.quantile(off_centre[::100], MOST_MEASURED / len(placed))]
-    distances = KDTree(placed, balanced_tree=False).query(placed[:: len(placed) // 2000 + 1], k=[2, 3, 4])[0]
-    apart = distances[np.isfinite(distances) & (distances > 0)]
-    return float(np.quantile(apart, 0.3)) if len(apart) else 1.0
+def picture_from(xy: np.ndarray, library: Mapping[str, Any], grid: np.ndarray | None = None, name: str = "") -> Picture:
+    """Of one section, from its entry in scanpy's ``uns["spatial"]``, in memory or still in its HDF5 file."""
+    histologies = tuple(filter(None, [histology_of(name, library, xy)]))
+    return Picture(xy, spot_diameter(xy, library), histologies, {}, microns_per_unit(xy, library, grid))
 
 
 def _box(xy: np.ndarray, histology: Histology | None) -> tuple[np.ndarray, np.ndarray]:
     if histology is not None:
-        height, width = np.divide(histology.pixels.shape[:2], histology.scale)
-        xy = np.vstack([xy, (histology.placement @ [[0, 0, width, width], [0, height, 0, height], [1, 1, 1, 1]])[:2].T])
+        corners = histology.placement @ corners_of(np.divide(histology.pixels.shape[:2], histology.scale))
+        xy = np.vstack([xy, corners[:2].T])
     placed = slots.complete(xy)
     xy = xy[placed] if placed.any() else np.zeros((1, 2))
     return xy.min(axis=0), xy.max(axis=0)

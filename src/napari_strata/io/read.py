@@ -1,33 +1,35 @@
-"""Chooses the reader for a path."""
+"""Opens a section: finds its files, and hands them to the reader of their format."""
 
 from __future__ import annotations
 
+from contextlib import suppress
 from pathlib import Path
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from napari_strata import slots
-from napari_strata.errors import StrataError
+from napari_strata.errors import Ambiguous, StrataError
+from napari_strata.io import packed, refusals
 from napari_strata.io.files import PathLike, existing
-from napari_strata.io.formats import Options, cosmx, h5ad, merscope, plain, spaceranger, spatialdata, xenium
+from napari_strata.io.formats import Options, cosmx, h5ad, merscope, plain, spaceranger, spatialdata, stereoseq, xenium
 from napari_strata.io.histology import add_image
 from napari_strata.io.picture import Picture
+from napari_strata.io.samples.listing import PackedError
+from napari_strata.io.samples.names import COUNTS, POSITIONS, SampleName, Wish
+from napari_strata.io.samples.sample import Sample
+from napari_strata.io.samples.search import Search
 from napari_strata.io.tables import table_name
-from napari_strata.io.upright import set_upright
+from napari_strata.io.upright import libraries_for_scanpy
+from napari_strata.notes import hearing_notes, note
+from napari_strata.preprocess.counts import describe_counts
+from napari_strata.preprocess.gene_names import with_gene_names
+from napari_strata.preprocess.matrices import name_counts
 from napari_strata.progress import report
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
-FORMATS = (h5ad, spatialdata, spaceranger, xenium, merscope, cosmx, plain)
-_FROM_SEURAT = "is an R object; in R, write its counts and GetTissueCoordinates() with write.csv, and open their folder"
-FOREIGN = {
-    ".rds": _FROM_SEURAT,
-    ".rdata": _FROM_SEURAT,
-    ".h5seurat": _FROM_SEURAT,
-    ".cloupe": "can be read only by Loupe Browser; open the Space Ranger folder it came from, and export its clusters "
-    "from Loupe as CSV to add them as annotations",
-}
+INSTRUMENTS = (spaceranger, xenium, merscope, cosmx, stereoseq)
+WHOLE_SECTIONS = (h5ad, spatialdata)
 
 
 def read(
@@ -36,64 +38,138 @@ def read(
     bin_size: int | None = None,
     sample: str | None = None,
     expression: PathLike | None = None,
+    layer: str | None = None,
     x: str | None = None,
     y: str | None = None,
     image: PathLike | None = None,
     image_scale: float | None = None,
     section_key: str | None = None,
 ) -> AnnData:
-    """Read an instrument's folder, AnnData, SpatialData, or a table of coordinates or its folder.
+    """Read a section.
 
-    ``obsm["spatial"]`` holds each spot's (x, y), and ``uns["spatial"]`` the histology as scanpy keeps it.
-    Where the files leave something open, the error names the option that settles it.
+    Where the files leave something open, `Ambiguous` names the option that settles it. Whatever is left out or
+    chosen for you is said in a `StrataWarning`, and kept in ``uns["strata"]["reading"]["notes"]``.
 
     Parameters
     ----------
+    path
+        An instrument's folder, its archive or one of its files; AnnData or SpatialData; a Stereo-seq GEM; or a
+        table of coordinates or its folder.
     bin_size
-        For Visium HD, in µm; by default 8, or the nearest that there is.
+        For Visium HD in µm, by default 8 or the nearest that there is. For Stereo-seq in nanoballs, by default 50.
     sample
         Which of a folder's samples, or of a SpatialData store's tables.
-    expression, x, y
-        For plain tables: the file of counts, and the columns of the coordinates.
+    expression
+        The file of counts, where its name does not say; ``"none"`` opens the positions alone.
+    layer
+        The matrix that holds the counts: a layer's name, ``"X"`` or ``"raw"``. By default, the one that ``X`` was
+        made from.
+    x, y
+        The columns of the coordinates, in a table or in ``obs``.
     image, image_scale
         A picture to lay under the spots, and its pixels for each unit of the coordinates.
     section_key
         The ``obs`` column that tells several sections apart; ``""`` for none.
+
+    Returns
+    -------
+    The section. ``obsm["spatial"]`` holds each spot's (x, y), and ``uns["spatial"]`` the histology as scanpy keeps it.
+
+    Examples
+    --------
+    >>> import napari_strata as strata
+    >>> strata.write(strata.simulate_section(n_spots=100, n_genes=50), "section.h5ad")
+    >>> strata.read("section.h5ad").n_vars
+    50
     """
-    found, options = existing(path), Options(bin_size, sample, expression, x, y, image, image_scale, section_key)
+    found = packed.found(path)
+    options = Options(bin_size, sample, expression, layer, x, y, image, image_scale, section_key)
     report(f"Reading {found.name}")
-    section: AnnData = _format_of(found).read(found, options)
-    if section_key is not None:
-        if section_key:
-            slots.column(section.obs, section_key)
-        slots.record(section, "sections", key=section_key)
-    if image is not None:
-        add_image(section, found / image if (found / image).exists() else image, image_scale=image_scale)
-    set_upright(section)
+    notes: list[str] = []
+    with hearing_notes(notes.append):
+        section = _section_at(found, options)
+    section.uns.get(slots.UNS, {}).pop("reading", None)
+    if notes := list(dict.fromkeys(notes)):
+        slots.record(section, "reading", notes=notes)
+    for text in notes:
+        note(text)
     return section
 
 
+def settle_counts(table: AnnData, layer: str | None, path: Path) -> None:
+    """Give the genes their names, and say which matrix holds the counts."""
+    if (var := with_gene_names(table.var)) is not table.var:
+        table.var = var
+    if table.raw is not None and (var := with_gene_names(table.raw.var)) is not table.raw.var:
+        table.raw = type(table)(table.raw.X, var=var, varm=dict(table.raw.varm))
+    if layer is not None:
+        name_counts(table, layer, path)
+    if choice := describe_counts(table):
+        has_others = layer is None and (table.raw is not None or any(table.layers))
+        note(choice + " To use another matrix, set layer=." * has_others)
+
+
 def is_section(path: Path) -> bool:
-    return path.suffix.lower() in FOREIGN or any(candidate.claims(path) for candidate in FORMATS)
+    """Whether to offer to open it. What is nearly a section counts, so that the user hears what it lacks."""
+    try:
+        if table_name(path) and not plain.has_coordinates(path):
+            return stereoseq.recognise(path, Wish(file=path)) is not None
+        return _sample_at(path, Options(), unpack=False) is not None or refusals.explains(path)
+    except (PackedError, Ambiguous):
+        return True
+    except StrataError:
+        return False
 
 
-def quick_picture(path: Path, **options: Any) -> Picture | None:
-    """The spots and histology without the counts, where the format allows that."""
-    reader = _format_of(path)
-    if not hasattr(reader, "picture") or options.get("image") or options.get("section_key"):
+def quick_picture(path: Path, **given: Any) -> Picture | None:
+    """The spots and histology without the counts, where the format allows that and nothing need be unpacked."""
+    options = Options(**given)
+    with suppress(PackedError), hearing_notes(lambda _: None):  # reading the section will say the same
+        sample = _sample_at(path, options, unpack=False)
+        if sample is None or options.image or options.section_key or options.x or not hasattr(sample.format, "picture"):
+            return None
+        if any(packed.is_packed(file) and not table_name(file) for file in sample.every_file):
+            return None
+        picture: Picture | None = sample.format.picture(sample, options)
+        return picture
+    return None
+
+
+def files_read(path: Path, **given: Any) -> list[Path]:
+    """The files that reading this path may use, as far as that can be told quickly."""
+    with suppress(PackedError, StrataError):
+        if sample := _sample_at(existing(path), Options(**given), unpack=False):
+            return [files[0] for files in sample.files.values() if files]
+    return []
+
+
+def _section_at(path: Path, options: Options) -> AnnData:
+    if (sample := _sample_at(path, options)) is None:
+        raise refusals.not_a_section(path)
+    section: AnnData = sample.format.read(sample, options)
+    settle_counts(section, options.layer, path)
+    if options.section_key is not None:
+        if options.section_key:
+            slots.column(section.obs, options.section_key)
+        slots.record(section, "sections", key=options.section_key)
+    if options.image is not None and (image := sample.locate(options.image)) != sample.shows:
+        add_image(section, image, image_scale=options.image_scale)
+        sample.use(image)
+    if sample.format not in WHOLE_SECTIONS:
+        sample.note_unused(has_counts=section.n_vars > 0, chose_counts=options.expression is not None)
+    if n_off := slots.on_glass(section).sum():
+        note(f"{n_off:,} spots have in_tissue = 0, and take no part.")
+    if slots.libraries(section):
+        section.uns[slots.SPATIAL] = libraries_for_scanpy(section)
+    return section
+
+
+def _sample_at(path: Path, options: Options, *, unpack: bool = True) -> Sample | None:
+    if form := next((form for form in WHOLE_SECTIONS if form.claims(path)), None):
+        return Sample(SampleName.of(""), form, path.parent, {POSITIONS: [path], COUNTS: [path]})
+    if refusals.is_foreign(path):
         return None
-    picture: Picture | None = reader.picture(path, Options(**options))
-    return picture
-
-
-def _format_of(path: Path) -> ModuleType:
-    if path.suffix.lower() in FOREIGN:
-        raise StrataError(f"{path} {FOREIGN[path.suffix.lower()]}.")
-    if claimed := next(
-        (candidate for candidate in FORMATS if candidate.claims(path)), plain if table_name(path) else None
-    ):
-        return claimed
-    raise StrataError(
-        f"{path} is not a section; choose a Space Ranger, Xenium, MERSCOPE or CosMx folder, an .h5ad or .zarr, or a "
-        "table with x and y columns."
-    )
+    # Columns that the user names are those of a plain table, whatever wrote it.
+    is_plain = bool(table_name(path) and (options.x or options.y))
+    search = Search(() if is_plain else INSTRUMENTS, (plain,), WHOLE_SECTIONS, unpack)
+    return search.find(path, Wish(options.sample, x=options.x))

@@ -1,185 +1,173 @@
-"""Tables as people save them: any separator or encoding, with titles, empty rows and decimal commas."""
+"""Tables as people save them: as text with any separator, in a workbook or as Parquet, packed or not."""
 
 from __future__ import annotations
 
-import csv
-import gzip
 import io
-import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
-import charset_normalizer
 import pandas as pd
 
 from napari_strata.errors import StrataError
-from napari_strata.io import limits
-from napari_strata.io.files import PathLike, reading, writing
+from napari_strata.io import limits, packed, workbooks
+from napari_strata.io.files import reading
+from napari_strata.io.headers import BARCODE_HEADER, GENE_HEADER, Head, NamesASpot, head_of, no_spot
+from napari_strata.io.numbers import POINTED, POINTS_BETWEEN_THOUSANDS, decimals_or_thousands
+from napari_strata.io.text import open_text, read_start
+from napari_strata.notes import listed, note
 from napari_strata.progress import checkpoint
 
-TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".txt.gz")
-TABLE_SUFFIXES = (*TEXT_SUFFIXES, ".xlsx", ".parquet")
-UNNAMED = "unnamed "
-HEAD_ROWS, HEAD_BYTES, SNIFFED_CHARACTERS = 60, 65_536, 4000
-CELLS_PER_BLOCK = 5_000_000
-
-Row = list[str]
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", *workbooks.SUFFIXES)
+HEAD_LINES = 60  # more than any title above a table
+CELLS_PER_BLOCK = 5_000_000  # 40 MB as floats
 
 
 def table_name(path: Path) -> str | None:
-    """The file's name without its table suffix, or None where it is not a table."""
-    suffix = next((suffix for suffix in TABLE_SUFFIXES if path.name.lower().endswith(suffix)), None)
-    return path.name[: -len(suffix)] if suffix and not path.name.startswith((".", "~$")) else None
+    """The file's name without its suffixes, or the sheet's; None where it is not a table."""
+    if workbooks.is_sheet(path):
+        return path.name
+    name = Path(packed.plain_name(path))
+    return name.stem if name.suffix.lower() in TABLE_SUFFIXES else None
 
 
-def read_table(path: Path, names_a_spot: Callable[[str], bool] = lambda _: False) -> pd.DataFrame:
-    """Every non-empty row and column. A column without a header is called ``unnamed 1``, and so on.
-
-    ``names_a_spot`` recognises a barcode, which tells a first row of text from a header.
-    """
-    table = pd.concat(read_blocks(path, names_a_spot), ignore_index=True).dropna(how="all", axis=1)
+def read_table(path: Path, names_a_spot: NamesASpot = no_spot, **options: bool) -> pd.DataFrame:
+    """Every row and column that is not empty. The options are those of `read_blocks`."""
+    table = pd.concat(read_blocks(path, names_a_spot, **options), ignore_index=True).dropna(how="all", axis=1)
     if table.empty:
         raise StrataError(f"{path} has a header but no rows; export it again.")
     return table
 
 
 def read_blocks(
-    path: Path, names_a_spot: Callable[[str], bool] = lambda _: False, *, head: bool = False
+    path: Path,
+    names_a_spot: NamesASpot = no_spot,
+    *,
+    as_text: bool = False,
+    has_header: bool = False,
+    row_for_each_spot: bool = True,
 ) -> Iterator[pd.DataFrame]:
-    """The non-empty rows, a bounded number of cells at a time; with ``head``, only the first few."""
+    """The rows that are not empty, a bounded number of cells at a time.
+
+    Barcodes and genes are always text, and with ``as_text`` every cell is. A number that may not mean what it seems
+    to is left as text too, for `as_numbers` to judge.
+    """
     with reading(path, "a table"):
-        if path.suffix.lower() == ".parquet":
-            from pyarrow.parquet import ParquetFile
+        if _is_parquet(path):
+            yield from _parquet_blocks(path, row_for_each_spot)
+            return
+        if workbooks.is_workbook(path):
+            path = _sheet_with_the_table(path, names_a_spot)
+        with _text_of(path, row_for_each_spot) as text:
+            head = head_of(path, _first_lines(text, path), names_a_spot, has_header=has_header)
+            text.seek(0)
+            for _ in range(head.lines_above):
+                text.readline()
+            for block in pd.read_csv(text, **_parser_options(path, head, as_text)) if head.rows else [pd.DataFrame()]:
+                checkpoint()
+                yield block.dropna(how="all")
 
-            with ParquetFile(path) as file:
-                for batch in file.iter_batches(1 if head else CELLS_PER_BLOCK // len(file.schema_arrow) + 1):
-                    block = batch.to_pandas()
-                    yield (block if isinstance(block.index, pd.RangeIndex) else block.reset_index()).rename(columns=str)
-        elif path.suffix.lower() == ".xlsx":
-            sheet = pd.read_excel(path, header=None, dtype=object, engine="calamine", nrows=HEAD_ROWS if head else None)
-            yield from _parse(path, sheet.to_csv(header=False, index=False), names_a_spot)
-        else:
-            yield from _parse(path, read_text(path, HEAD_BYTES if head else None), names_a_spot)
+
+def peek(path: Path) -> Head | None:
+    """The column names and first rows, without reading the rest; None if it is not a table that can be read."""
+    return _peek(path, packed.stamp(path))
 
 
-def read_header(path: Path) -> list[str]:
-    """The column names, from the file's first lines; none if it is not a table."""
+@lru_cache(maxsize=512)  # every format has a look at a folder's tables
+def _peek(path: Path, _stamp: tuple[int, int]) -> Head | None:
     try:
-        return list(next(read_blocks(path, head=True), []))
+        with reading(path, "a table"):
+            if _is_parquet(path):
+                with _parquet(path) as file:
+                    block = _as_frame(next(file.iter_batches(HEAD_LINES)))
+                return Head("", list(block), 0, block.astype(str).to_numpy().tolist())
+            start = workbooks.sheet_as_csv(path, HEAD_LINES) if workbooks.is_sheet(path) else read_start(path)
+            return head_of(path, list(islice(io.StringIO(start, None), HEAD_LINES)), has_header=True)
     except StrataError:
-        return []
+        return None
 
 
-def read_text(path: Path, head: int | None = None) -> str:
-    with reading(path, "text"), (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-        limits.check(path, "bytes of text", path.stat().st_size)
-        text = charset_normalizer.from_bytes(file.read(head or -1)).best()
-    if text is None:
-        raise StrataError(f"{path} is not a text file; export it as CSV.")
-    return str(text)
+def _text_of(path: Path, row_for_each_spot: bool) -> AbstractContextManager[TextIO]:
+    if workbooks.is_sheet(path):
+        return io.StringIO(workbooks.sheet_as_csv(path))
+    return open_text(path, row_for_each_spot=row_for_each_spot)
 
 
-def read_json(path: Path) -> dict[str, Any]:
-    with reading(path, "JSON"):
-        return dict(json.loads(read_text(path)))
+def _first_lines(text: TextIO, path: Path) -> list[str]:
+    lines: list[str] = []
+    longest = limits.LIMITS["bytes in a line"]
+    while len(lines) < HEAD_LINES and (line := text.readline(longest + 1)):
+        limits.check(path, "bytes in a line", len(line))
+        lines.append(line)
+        if len(lines) > 3 and len(line) > packed.BLOCK // 64:  # a few rows of so wide a table say enough
+            break
+    return lines
 
 
-def _parse(path: Path, text: str, names_a_spot: Callable[[str], bool]) -> Iterator[pd.DataFrame]:
-    import clevercsv
-
-    lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8")
-    head_lines = list(islice(lines, HEAD_ROWS))
-    filled = [line for line in head_lines if line.strip(",;\t \n")]
-    if not filled:
-        raise StrataError(f"{path} is empty; export it again.")
-    # The last lines are data, whatever stands above the table.
-    sample = "".join(filled[-max(min(len(filled) // 2, 8), 1) :])[-SNIFFED_CHARACTERS:]
-    dialect = clevercsv.Sniffer().sniff(sample, delimiters=[",", ";", "\t", "|", " "])
-    separator = (dialect and dialect.delimiter) or ","
-    head = [
-        [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
-        for line in head_lines
-    ]
-    header, first_data = _header(head, names_a_spot)
-    if separator == ";":
-        with_point = [cell for row in head[first_data:] for cell in row if re.fullmatch(r"-?[\d.]*\d\.\d+", cell)]
-        if with_point and all(re.fullmatch(r"-?[1-9]\d{0,2}(\.\d{3})+", cell) for cell in with_point):
-            raise _ambiguous(path, with_point[0], "point")
-
-    width = max(len(header), *map(len, head[first_data:]), 1)
-    names = pd.Series(
-        [name or f"{UNNAMED}{column}" for column, name in enumerate(header + [""] * (width - len(header)), 1)]
-    )
-    repeats = names.groupby(names).cumcount()
-    names = names.where(repeats == 0, names + "-" + repeats.astype(str))
-    lines.seek(0)
-    for _ in range(first_data):
-        lines.readline()
-    options = {"header": None, "names": range(width), "dtype": {0: str}, "skipinitialspace": True, "low_memory": False}
-    for block in pd.read_csv(lines, sep=separator, chunksize=CELLS_PER_BLOCK // width + 1, **options):
-        checkpoint()
-        yield block.set_axis(names, axis=1).dropna(how="all")
+def _parser_options(path: Path, head: Head, as_text: bool) -> dict[str, Any]:
+    cells = {cell: None for row in head.rows for cell in row[1:]}
+    pointed = [cell for cell in cells if re.fullmatch(POINTED, cell)]
+    has_decimal_points = not all(re.fullmatch(POINTS_BETWEEN_THOUSANDS, cell) for cell in pointed)
+    are_thousands = any(re.fullmatch(r"[\d.]+,\d+|\d+(\.\d{3}){2,}", cell) for cell in cells)
+    if pointed and head.separator == ";" and not (has_decimal_points or are_thousands):
+        raise decimals_or_thousands(path, pointed[0], "point")  # semicolons go with a point between thousands
+    names = [name for name in head.names if BARCODE_HEADER.fullmatch(name) or GENE_HEADER.fullmatch(name)]
+    texts = set(head.names if as_text else [head.names[0], *names])
+    return {
+        "sep": head.separator,
+        "header": None,
+        "names": head.names,
+        "dtype": dict.fromkeys(texts, str),
+        "keep_default_na": False,
+        "na_values": {name: [""] if name in texts else ["", "NA", "NaN", "nan"] for name in head.names},
+        "decimal": "." if has_decimal_points else "\x01",  # which no number has, so that 1.503 stays text
+        "skipinitialspace": True,
+        "low_memory": False,
+        "chunksize": CELLS_PER_BLOCK // len(head.names) + 1,
+    }
 
 
-def _header(head: list[Row], names_a_spot: Callable[[str], bool]) -> tuple[Row, int]:
-    """The column names, if any, and the line on which the data start."""
-    rows = [(line, row) for line, row in enumerate(head) if any(row)]
-    extents = [max(column for column, cell in enumerate(row, 1) if cell) for _, row in rows]
-    width = max(extents[len(extents) // 2 :])
-    first = next(at for at, extent in enumerate(extents) if extent >= width or names_a_spot(rows[at][1][0]))
-    line, row = rows[first]
-    if not _is_data(row, names_a_spot):
-        return row, line + 1
-    above = rows[first - 1][1] if first else []
-    return (["", *above] if len(above) == width - 1 else []), line  # R writes no name above its row names
+def _sheet_with_the_table(book: Path, names_a_spot: NamesASpot) -> Path:
+    """The first sheet that names spots, or else the one whose first rows are fullest."""
+    heads = {sheet: head for sheet in workbooks.sheets_of(book) if (head := peek(sheet))}
+    if not heads:
+        raise StrataError(f"{book} is empty; export it again.")
+    cells = {sheet: [cell for row in head.rows for cell in row if cell] for sheet, head in heads.items()}
+    fullest_first = sorted(cells, key=lambda sheet: -len(cells[sheet]))
+    best, *others = [sheet for sheet in cells if any(map(names_a_spot, cells[sheet]))] or fullest_first
+    if others := [sheet for sheet in others if len(heads[sheet].rows) * 2 >= len(heads[best].rows)]:
+        note(f"Of {book}, the sheet {best.name} was read, and not {listed([sheet.name for sheet in others])}.")
+    return best
 
 
-def _is_data(row: Row, names_a_spot: Callable[[str], bool]) -> bool:
-    if not row[0]:
-        return False
-    numbers = pd.to_numeric(pd.Series(row[1:], dtype=str).str.replace(",", "."), errors="coerce")
-    numbered_columns = len(numbers) > 0 and numbers[0] in (0, 1) and numbers.diff()[1:].eq(1).all()
-    is_caption = re.fullmatch(r"(gene|feature|symbol|name|id)s?([ _.]?(id|name|symbol))?", row[0], re.IGNORECASE)
-    return names_a_spot(row[0]) or (numbers.notna().mean() > 0.5 and not (numbered_columns or is_caption))
+def _is_parquet(path: Path) -> bool:
+    return packed.plain_name(path).lower().endswith(".parquet")
 
 
-def as_numbers(table: pd.DataFrame, path: Path) -> pd.DataFrame:
-    """The columns as floats, reading decimal commas. Whatever is not a number becomes NaN."""
-    text = table.select_dtypes(exclude=["number", "bool"])
-    if text.empty:
-        return table.astype(float)
-    cells = text.astype(str).stack().str.normalize("NFKC").str.replace(r"[\s']", "", regex=True)
-    cells = cells.str.replace("\u2212", "-").str.replace(r"^\((.*)\)$", r"-\1", regex=True)  # as accountants write it
-    with_comma = cells[cells.str.fullmatch(r"[-+]?[\d.]*\d,[\d,.]+(?:[eE][-+]?\d+)?")]
-    if len(with_comma):
-        could_group = with_comma.str.fullmatch(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
-        if not could_group.all():
-            cells = cells.where(~cells.str.contains(","), cells.str.replace(".", "").str.replace(",", "."))
-        elif with_comma.str.contains(r"\.|,.*,").any():
-            cells = cells.str.replace(",", "")
-        else:
-            raise _ambiguous(path, with_comma.iloc[0], "comma")
-    numbers = pd.to_numeric(cells, errors="coerce").unstack()
-    return table.assign(**{str(name): numbers[name] for name in text}).astype(float)
+@contextmanager
+def _parquet(path: Path) -> Iterator[Any]:
+    from pyarrow.parquet import ParquetFile
+
+    with packed.unpacked(path) as plain, ParquetFile(plain) as file:
+        yield file
 
 
-def _ambiguous(path: Path, number: str, mark: str) -> StrataError:
-    return StrataError(
-        f"{path} holds {number!r}, where the {mark} may mark decimals or thousands; "
-        "save it comma-separated, with decimal points and no thousands separator."
-    )
+def _parquet_blocks(path: Path, row_for_each_spot: bool) -> Iterator[pd.DataFrame]:
+    with _parquet(path) as file:
+        facts = file.metadata
+        limits.check(path, "spots", facts.num_rows if row_for_each_spot else 0)
+        limits.check(path, "stored counts", facts.num_rows * facts.num_columns)
+        sizes = (facts.row_group(number).total_byte_size for number in range(facts.num_row_groups))
+        limits.check(path, "bytes of text", sum(sizes))
+        for batch in file.iter_batches(CELLS_PER_BLOCK // facts.num_columns + 1):
+            checkpoint()
+            yield _as_frame(batch)
 
 
-def write_table(table: pd.DataFrame, path: PathLike) -> None:
-    """Write a CSV in which no text from a user's file can run as a spreadsheet formula."""
-
-    def as_text(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
-
-    safe = table.reset_index(allow_duplicates=True).rename(columns=as_text)
-    safe = safe.apply(lambda column: column if column.dtype.kind in "fiub" else column.astype(object).map(as_text))
-    with writing(path) as partial:
-        safe.to_csv(partial, index=False)
+def _as_frame(batch: Any) -> pd.DataFrame:
+    block = batch.to_pandas()
+    return (block if isinstance(block.index, pd.RangeIndex) else block.reset_index()).rename(columns=str)

@@ -1,4 +1,4 @@
-"""Moved pictures for scanpy and squidpy, which know a scale factor but no placement."""
+"""Pictures as scanpy and squidpy need them, which know a scale factor but no placement."""
 
 from __future__ import annotations
 
@@ -10,23 +10,28 @@ import numpy as np
 from napari_strata import slots
 from napari_strata.io.histology import ORIGINAL, histology_of
 from napari_strata.io.images import PREVIEW_SIDE
+from napari_strata.io.scale import spot_diameter
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
 
-def set_upright(section: AnnData) -> None:
-    """Resample each moved picture into ``images``, where they look for it. Strata goes on using the original."""
-    libraries = section.uns.get(slots.SPATIAL)
-    if isinstance(libraries, Mapping) and any(map(_is_moved, libraries.values())):
-        xy = slots.coordinates(section)
-        section.uns[slots.SPATIAL] = {
-            name: _upright(library, xy) if _is_moved(library) else library for name, library in libraries.items()
-        }
+def libraries_for_scanpy(section: AnnData) -> dict[str, Any]:
+    """``uns["spatial"]`` with each moved picture resampled into ``images``, and with a size for the spots.
 
-
-def _is_moved(library: Any) -> bool:
-    return isinstance(library, Mapping) and "placement" in library and "images" in library
+    Strata goes on using the original picture.
+    """
+    libraries = dict(section.uns[slots.SPATIAL])
+    if slots.SPATIAL not in section.obsm:
+        return libraries
+    xy, sections = slots.coordinates(section), slots.sections(section)
+    for name, library in slots.libraries(section).items():
+        own = xy if sections is None or name not in sections.categories else xy[sections == name]
+        if "placement" in library and "images" in library:
+            library = _upright(library, own)
+        factors = {"spot_diameter_fullres": spot_diameter(own, library), **library.get("scalefactors", {})}
+        libraries[name] = {**library, "scalefactors": factors}
+    return libraries
 
 
 def _upright(library: Mapping[str, Any], xy: np.ndarray) -> Mapping[str, Any]:

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from napari_strata import slots
-from napari_strata.embeddings.expression import counts_of
 from napari_strata.errors import StrataError, require_at_least
 from napari_strata.mapping import chain
 from napari_strata.mapping.backbones import BACKBONES, backbone_named
@@ -17,6 +16,7 @@ from napari_strata.mapping.genes import variable_genes
 from napari_strata.mapping.rows import batches_of, training_rows
 from napari_strata.nn.training import Device, Trainer, within_memory
 from napari_strata.parallel import serial_blas
+from napari_strata.preprocess.counts import counts_of
 from napari_strata.progress import report
 
 if TYPE_CHECKING:

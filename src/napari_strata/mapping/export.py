@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from napari_strata.io.files import writing_folder
-from napari_strata.io.tables import write_table
 from napari_strata.io.write import write
+from napari_strata.io.writing import write_table, writing_folder
 
 if TYPE_CHECKING:
     from anndata import AnnData

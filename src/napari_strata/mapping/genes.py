@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from napari_strata.embeddings.expression import Expression, scale_rows
-from napari_strata.embeddings.gene_names import aliases, find_genes
 from napari_strata.errors import StrataError
+from napari_strata.preprocess.expression import Expression, scale_rows
+from napari_strata.preprocess.gene_names import aliases, find_genes
 
 FEWEST_SHARED = 10
 MITOCHONDRIAL_OR_RIBOSOMAL = r"MT-.+|M?RP[LS]\d+[A-Z]?\d?|RPLP\d|RPSA"
@@ -19,7 +19,7 @@ FLAT_DETECTED, FLAT_VARIATION = 0.98, 0.3
 
 def overlap(cells: pd.DataFrame, section: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """The positions of the shared genes in the two ``var`` tables."""
-    in_cells, in_section = np.unique(find_genes(section, cells), return_index=True)
+    in_cells, in_section = np.unique(find_genes(section, cells, once=True), return_index=True)
     in_cells, in_section = in_cells[in_cells >= 0], in_section[in_cells >= 0]
     if len(in_cells) < FEWEST_SHARED:
         raise StrataError(

@@ -11,7 +11,6 @@ import pandas as pd
 from scipy import sparse
 
 from napari_strata import slots
-from napari_strata.embeddings.expression import Expression, counts_of
 from napari_strata.errors import require_at_least
 from napari_strata.mapping import chain, trust
 from napari_strata.mapping.backbones import Vae, backbone_named
@@ -25,6 +24,8 @@ from napari_strata.nn.networks import Encoder
 from napari_strata.nn.training import Device, Trainer, within_memory
 from napari_strata.parallel import serial_blas
 from napari_strata.pca import principal_axes, principal_components
+from napari_strata.preprocess.counts import counts_of
+from napari_strata.preprocess.expression import Expression
 from napari_strata.progress import report
 from napari_strata.spatial.layout import Layout
 from napari_strata.spatial.smoothing import smoothing_time

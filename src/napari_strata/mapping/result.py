@@ -13,8 +13,6 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from napari_strata import slots
-from napari_strata.embeddings.expression import Expression, counts_of
-from napari_strata.embeddings.gene_names import find_genes
 from napari_strata.errors import StrataError
 from napari_strata.io.files import PathLike
 from napari_strata.mapping import storage, trust
@@ -22,6 +20,9 @@ from napari_strata.mapping.features import Platform
 from napari_strata.mapping.placement import Regions
 from napari_strata.mapping.transfer import Transfer
 from napari_strata.nn.networks import Encoder
+from napari_strata.preprocess.counts import counts_of
+from napari_strata.preprocess.expression import Expression
+from napari_strata.preprocess.gene_names import find_genes
 from napari_strata.progress import track
 
 if TYPE_CHECKING:

@@ -7,11 +7,12 @@ from typing import Any, TypeVar, get_type_hints
 
 import h5py
 import pandas as pd
-from anndata.io import read_elem, write_elem
+from anndata.io import read_elem
 from scipy import sparse
 
 from napari_strata.errors import StrataError
-from napari_strata.io.files import PathLike, existing, reading, writing
+from napari_strata.io.files import PathLike, existing, reading
+from napari_strata.io.hdf5 import write_elements
 from napari_strata.nn.networks import Network
 
 T = TypeVar("T")
@@ -20,9 +21,7 @@ FORMAT, VERSION = "strata_mapping_format", 1
 
 
 def save(mapping: Any, path: PathLike) -> None:
-    with writing(path) as partial, h5py.File(partial, "w") as file:
-        write_elem(file, "mapping", _taken_apart(mapping))
-        file.attrs[FORMAT] = VERSION
+    write_elements(path, {"mapping": _taken_apart(mapping)}, {FORMAT: VERSION})
 
 
 def load(kind: type[T], path: PathLike) -> T:

@@ -11,8 +11,10 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from napari_strata import slots
-from napari_strata.embeddings.expression import expression_of, has_expression
-from napari_strata.io.picture import Backdrop, picture_of, spot_spacing
+from napari_strata.io.picture import Backdrop, picture_of
+from napari_strata.io.scale import spot_spacing
+from napari_strata.preprocess.counts import describe_counts, expression_of, has_expression
+from napari_strata.preprocess.gene_names import aliases
 from napari_strata.progress import report
 from napari_strata.qc.agreement import labels_of
 from napari_strata.spatial.layout import Layout
@@ -27,6 +29,7 @@ GLASS = 0.3
 @dataclass(frozen=True)
 class Checks:
     spots: pd.DataFrame  # counts, genes, mitochondrial share and on_tissue, as far as they can be known
+    source: str  # which matrix holds the counts, unless that is plain
     backdrop: Backdrop | None = None
     tissue: np.ndarray | None = None  # on the backdrop: 0 is glass, 1 tissue with spots, 2 tissue without
     border_auc: float | None = None
@@ -43,7 +46,7 @@ class Checks:
             facts.append(f"Tissue without spots: {(self.tissue == 2).sum() / max((self.tissue > 0).sum(), 1):.0%}.")
         if self.border_auc is not None:
             facts.append(f"Domain borders on edges in the histology: AUC {self.border_auc:.2f} (0.5 is chance).")
-        return " ".join(facts) or "There are no counts and no picture to check."
+        return " ".join(filter(None, [self.source, *facts])) or "There are no counts and no picture to check."
 
 
 def check_section(section: AnnData, key: str | None = None) -> Checks:
@@ -53,17 +56,16 @@ def check_section(section: AnnData, key: str | None = None) -> Checks:
     """
     report("Checking the section")
     spots = pd.DataFrame(index=section.obs_names.rename("barcode"))
+    source = describe_counts(section)
     if has_expression(section) and (expression := expression_of(section)).are_counts:
         spots["counts"], spots["genes"] = expression.depth, np.diff(expression.values.indptr)
-        names = [
-            expression.var.index,
-            *(expression.var[name] for name in expression.var if "symbol" in str(name).lower()),
-        ]
-        if (mitochondrial := np.any([each.astype(str).str.match(r"(?i)mt[-.]") for each in names], axis=0)).any():
+        if (mitochondrial := np.any([names.str.startswith("MT-") for names in aliases(expression.var)], axis=0)).any():
             spots["mitochondrial share"] = expression.values @ mitochondrial / np.maximum(expression.depth, 1)
+        if (on_glass := slots.on_glass(section)).any():
+            spots = spots.mask(pd.Series(on_glass, spots.index), axis=0)
     picture = picture_of(section)
     if (backdrop := picture.backdrop(SIDE)) is None:
-        return Checks(spots)
+        return Checks(spots, source)
 
     spacing = spot_spacing(picture.xy)
     smooth = ndimage.gaussian_filter(
@@ -78,7 +80,9 @@ def check_section(section: AnnData, key: str | None = None) -> Checks:
         KDTree(placed, balanced_tree=False).query(centres, distance_upper_bound=1.5 * spacing)[0]
     )
     key = key or slots.domain_key(section)
-    return Checks(spots, backdrop, tissue, _border_auc(section, key, smooth[under]) if key in section.obs else None)
+    return Checks(
+        spots, source, backdrop, tissue, _border_auc(section, key, smooth[under]) if key in section.obs else None
+    )
 
 
 def _tissue(pixels: np.ndarray) -> np.ndarray:

@@ -12,7 +12,8 @@ from scipy.sparse.csgraph import connected_components
 from napari_strata import slots
 from napari_strata.clustering.agreement import cluster_sums, contingency
 from napari_strata.embeddings.components import gene_components
-from napari_strata.embeddings.expression import Expression, expression_of, has_expression
+from napari_strata.preprocess.counts import expression_of, has_expression
+from napari_strata.preprocess.expression import Expression
 from napari_strata.progress import report
 from napari_strata.qc.agreement import labels_of
 from napari_strata.qc.markers import top_markers

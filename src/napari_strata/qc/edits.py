@@ -69,6 +69,7 @@ def exclude(section: AnnData, spots: ArrayLike, *, excluded: bool = True) -> Non
 def recolour(section: AnnData, key: str, label: str, colour: str) -> None:
     """Set one label's colour where scanpy looks for it."""
     section.uns[f"{key}_colors"] = list(((column_colouring(section, key).key or {}) | {label: colour}).values())
+    slots.mark_by_hand(section)
 
 
 def apply_edits(section: AnnData) -> None:

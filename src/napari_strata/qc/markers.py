@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from napari_strata.clustering.agreement import cluster_sums
-from napari_strata.embeddings.expression import ROWS_PER_BLOCK, Expression, expression_of
 from napari_strata.errors import StrataError
 from napari_strata.parallel import over_rows
+from napari_strata.preprocess.counts import expression_of
+from napari_strata.preprocess.expression import ROWS_PER_BLOCK, Expression
 
 if TYPE_CHECKING:
     from anndata import AnnData

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 import jinja2
 
 from napari_strata import slots
-from napari_strata.io.files import PathLike, writing
+from napari_strata.io.files import PathLike
 from napari_strata.io.picture import picture_of
+from napari_strata.io.writing import writing
 from napari_strata.progress import track
 from napari_strata.qc.agreement import compare_labels
 from napari_strata.qc.checks import check_section
@@ -31,6 +32,7 @@ def write_report(section: AnnData, path: PathLike, *, title: str = "Section") ->
     """The section's checks and whatever results it holds, with the figures inside the file."""
     picture, checks, key = picture_of(section), check_section(section), slots.domain_key(section)
     facts = [f"{section.n_obs:,} spots and {section.n_vars:,} genes.", checks.summary]
+    facts += [text for text in slots.reading_notes(section) if not (checks.source and text.startswith(checks.source))]
     colourings = [
         column_colouring(section, name)
         for name in (key, slots.CONFIDENCE, slots.SEGMENT, slots.LABEL)

@@ -33,7 +33,7 @@ def as_script(section: AnnData, opening: str) -> str:
     obs, lines = section.obs, ["import napari_strata as strata", "", f"section = {opening}"]
     if files := list(slots.recorded(section, "embeddings").get("files", ())):
         lines.append(call("add_embeddings", list(files)))
-    for library, entry in section.uns.get(slots.SPATIAL, {}).items():
+    for library, entry in slots.libraries(section).items():
         if "added" in entry:
             lines.append(
                 call("add_image", entry["added"]["path"], image_scale=entry["added"]["scale"], library=library)
@@ -99,9 +99,9 @@ def _mapping(section: AnnData) -> list[str]:
     if not (record := slots.recorded(section, "mapping")):
         return []
     files = slots.recorded(section, "reference")
-    lines = [
-        f"cells = {call('read_reference', files['path'], on=None) if 'path' in files else '...  # your reference'}"
-    ]
+    answers = {name: files.get(name) for name in ("sample", "genes_in")}
+    reading = call("read_reference", files["path"], on=None, **answers) if "path" in files else "...  # your reference"
+    lines = [f"cells = {reading}"]
     if "annotations" in files:
         lines.append(call("add_annotations", files["annotations"], on="cells"))
     options = {name: record.get(name) for name in MAPPING} | {"batch_key": record["batch_key"] or None}

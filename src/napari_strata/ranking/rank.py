@@ -11,10 +11,10 @@ import pandas as pd
 
 from napari_strata import slots
 from napari_strata.embeddings.basis import Basis
-from napari_strata.embeddings.expression import has_expression
 from napari_strata.errors import StrataError, require_choice
 from napari_strata.parallel import serial_blas
 from napari_strata.passing.layers import Weighting
+from napari_strata.preprocess.counts import has_expression
 from napari_strata.progress import report
 from napari_strata.ranking import validation
 from napari_strata.ranking.mp_mim import Filtering, MpMim, Statistic

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from napari_strata import slots
-from napari_strata.embeddings.gene_index import GeneIndex
+from napari_strata.preprocess.gene_index import GeneIndex
 from napari_strata.render.colours import embedding_colours, label_colours, number_colours, palette
 
 if TYPE_CHECKING:

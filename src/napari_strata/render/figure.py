@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from napari_strata.errors import require_choice
-from napari_strata.io.files import PathLike, writing
+from napari_strata.io.files import PathLike
 from napari_strata.io.picture import Picture, picture_of
+from napari_strata.io.writing import writing
 from napari_strata.render.colouring import Colouring, colouring_of
 from napari_strata.render.colours import COLOUR_MAP
 from napari_strata.render.raster import Raster
@@ -70,6 +71,8 @@ def figure_of(picture: Picture, colouring: Colouring, *, continuous: bool = Fals
             text.set_parse_math(False)
     elif colouring.limits:
         figure.colorbar(ScalarMappable(Normalize(*colouring.limits), COLOUR_MAP), ax=axes, shrink=0.6)
+    if picture.microns is None:
+        return figure
     length, caption = scale_bar(float(high[0] - low[0]) / 4, picture.microns)
     start = low + (high - low) * [0.03, 0.97]
     axes.plot([start[0], start[0] + length], [start[1]] * 2, color="black", linewidth=3, solid_capstyle="butt")
@@ -77,10 +80,10 @@ def figure_of(picture: Picture, colouring: Colouring, *, continuous: bool = Fals
     return figure
 
 
-def scale_bar(at_most: float, microns: float | None) -> tuple[float, str]:
+def scale_bar(at_most: float, microns: float) -> tuple[float, str]:
     """A round length in the scene's units, and its caption."""
-    longest = at_most * (microns or 1)
+    longest = at_most * microns
     length = max(
         step for step in np.array([1, 2, 5]) * 10 ** np.floor(np.log10(longest)) if step <= longest * (1 + 1e-9)
     )
-    return float(length / (microns or 1)), f"{length:g} {'µm' if microns else 'units'}"
+    return float(length / microns), f"{length:g} µm"

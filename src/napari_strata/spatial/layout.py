@@ -52,9 +52,9 @@ class Layout:
 
     @classmethod
     def of(cls, section: AnnData, xy: np.ndarray | None = None, **weights: Any) -> Self:
-        """Without the spots that the user excluded."""
+        """Without the spots that the user excluded, and those on the glass."""
         sections = slots.sections(section)
-        xy = np.where(slots.excluded(section)[:, None], np.nan, slots.coordinates(section) if xy is None else xy)
+        xy = np.where(slots.left_out(section)[:, None], np.nan, slots.coordinates(section) if xy is None else xy)
         return cls(xy, None if sections is None else sections.codes, **weights)
 
     def __len__(self) -> int:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 from magicgui.widgets import Container, create_widget
@@ -23,7 +24,7 @@ from qtpy.QtWidgets import (
 )
 from superqt import QCollapsible
 
-TABLES = "Tables (*.csv *.tsv *.txt *.gz *.xlsx *.parquet);;All files (*)"
+TABLES = "Tables (*.csv *.tsv *.txt *.gz *.zip *.xlsx *.parquet);;All files (*)"
 ALARM = "color: #e5533d; font-weight: bold"
 FIGURES = "Figures (*.png *.svg *.pdf)"
 DEVICE: Any = ("", "Device", "A torch device, such as cpu; empty uses CUDA where there is one.", {})
@@ -93,7 +94,11 @@ def timer(parent: QWidget, milliseconds: int, action: Callable[[], object]) -> Q
 
 def save_path(parent: QWidget, suggested: str, kinds: str) -> str:
     """Ask where to save; empty if the user declines. The dialog asks before it overwrites."""
-    return QFileDialog.getSaveFileName(parent, "Save", suggested, kinds)[0]
+    path = QFileDialog.getSaveFileName(parent, "Save", suggested, kinds)[0]
+    if path and not Path(path).suffix:  # Linux's dialogs add none, and so could not ask about that file
+        whole = path + Path(suggested).suffix
+        return save_path(parent, whole, kinds) if Path(whole).exists() else whole
+    return path
 
 
 class Choice(QComboBox):

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from anndata import AnnData
 
 GEOJSON = "GeoJSON (*.geojson *.json)"
+REGIONS = "Regions from QuPath or Xenium Explorer (*.geojson *.json *.gz *.zip *.csv)"
 
 
 class CorrectTab(Column):
@@ -135,7 +136,7 @@ class CorrectTab(Column):
             self._dock.correct(partial(section.history.go_to, target), partial(section.history.stepped, back=back))
 
     def _import(self, path: str = "", **options: Any) -> None:
-        if path := path or QFileDialog.getOpenFileName(self, "QuPath annotations", "", GEOJSON)[0]:
+        if path := path or QFileDialog.getOpenFileName(self, "Drawn regions", "", REGIONS)[0]:
             job = self._dock.edit(lambda data: strata.add_geojson(data, path, **options), self._dock.show_column)
             self._dock.asking(job, lambda given: self._import(path, **given))
 

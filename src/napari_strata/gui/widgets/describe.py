@@ -119,7 +119,7 @@ class DescribeTab(Column):
             return drawn[name] if name in DRAWN else (data.obs[slots.domain_key(data)] == name).to_numpy()
 
         def work(data: AnnData) -> pd.DataFrame:
-            ours, kept = spots(data, first), ~slots.excluded(data)
+            ours, kept = spots(data, first), ~slots.left_out(data)
             return strata.differential_genes(
                 data, ours & kept, (~ours if second == REST else spots(data, second)) & kept
             )

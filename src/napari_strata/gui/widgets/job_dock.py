@@ -18,7 +18,7 @@ from napari_strata.gui.placement import keep_placements
 from napari_strata.gui.questions import answer
 from napari_strata.gui.state import OpenSection
 from napari_strata.gui.widgets.controls import ALARM, Choice, Column, button, label, row, save_path, timer
-from napari_strata.io.tables import write_table
+from napari_strata.io.writing import write_table
 
 if TYPE_CHECKING:
     from anndata import AnnData

@@ -10,6 +10,7 @@ from qtpy.QtWidgets import QFileDialog
 
 import napari_strata as strata
 from napari_strata import slots
+from napari_strata.gui.jobs import Job
 from napari_strata.gui.layers import CELLS
 from napari_strata.gui.preload import preload_torch
 from napari_strata.gui.widgets.backbones import BackbonesTab
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 NONE = "(none)"
 BACKBONES = ("scvi", "scphere", "vasc", "dra", "scdha")  # named here, since their package imports torch
 NO_REFERENCE = "Choose a scRNA-seq reference of the same tissue."
-REFERENCES = "References (*.h5ad *.h5 *.mtx *.mtx.gz);;All files (*)"
+REFERENCES = "References (*.h5ad *.h5 *.mtx *.csv *.tsv *.txt *.xlsx *.parquet *.gz *.zip);;All files (*)"
 SETTINGS: dict[str, Any] = {
     "n_variable_genes": (2000, "Variable genes", "How many shape the latent space.", {"min": 1, "max": 20_000}),
     "n_shared_genes": (500, "Shared genes", "At most this many link cells and section.", {"min": 10, "max": 5000}),
@@ -47,7 +48,9 @@ class MapCellsDock(Dock):
         self._files: dict[str, str] = {}  # where the cells and their labels came from, for the script
         self.overlap = label("overlap")
         self.labels = Choice("labels", "The reference's column of cell types.")
-        choose = button("Reference…", "reference", "An .h5ad, a 10x .h5 or a matrix.mtx.", self._choose_reference)
+        choose = button(
+            "Reference…", "reference", "An .h5ad, a 10x .h5, a matrix.mtx or a table.", self._choose_reference
+        )
         add_labels = button(
             "From a table…", "add_labels", "Add cell types from a table, by barcode.", self._choose_labels
         )
@@ -136,12 +139,18 @@ class MapCellsDock(Dock):
 
     def _choose_reference(self) -> None:
         if path := QFileDialog.getOpenFileName(self, "scRNA-seq reference", "", REFERENCES)[0]:
-            self._take_reference(lambda: strata.read_reference(path), lambda: self._files.update(path=path))
+            self._read_reference(path)
 
-    def _take_reference(self, load: Callable[[], AnnData], then: Callable[[], object]) -> None:
+    def _read_reference(self, path: str, **answers: Any) -> None:
+        job = self._take_reference(
+            lambda: strata.read_reference(path, **answers), lambda: self._files.update(path=path, **answers)
+        )
+        self.asking(job, lambda given: self._read_reference(path, **answers | given))
+
+    def _take_reference(self, load: Callable[[], AnnData], then: Callable[[], object]) -> Job | None:
         def work(data: AnnData) -> tuple[AnnData, int]:
-            from napari_strata.embeddings.expression import expression_of
             from napari_strata.mapping.genes import overlap
+            from napari_strata.preprocess.counts import expression_of
 
             cells = load()
             return cells, len(overlap(expression_of(cells, "The reference").var, expression_of(data).var)[0])
@@ -155,7 +164,7 @@ class MapCellsDock(Dock):
             self._offer_labels(slots.label_columns(self.cells))
             then()
 
-        self.edit(work, done)
+        return self.edit(work, done)
 
     def _choose_labels(self) -> None:
         if (cells := self.cells) is None:

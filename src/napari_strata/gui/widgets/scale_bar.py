@@ -36,6 +36,8 @@ class ScaleBar(QWidget):
         return round(length * zoom), caption
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
+        if not self._microns:
+            return
         length, caption = self.reading()
         painter = QPainter(self)
         painter.fillRect(0, 7, length, 4, self.palette().text())

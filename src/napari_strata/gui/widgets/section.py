@@ -30,11 +30,14 @@ if TYPE_CHECKING:
     from napari_strata.gui.state import OpenSection
 
 SETTINGS: dict[str, Any] = {
-    "bin_size": (0, "Bin size (µm)", "For Visium HD; 0 takes 8 µm, or the nearest that there is.", {}),
-    "expression": ("", "Expression table", "For a table of coordinates: the path of its table of counts.", {}),
+    "bin_size": (0, "Bin size", "For Visium HD in µm, and for Stereo-seq in nanoballs; 0 takes the usual size.", {}),
+    "expression": ("", "File of counts", "Its path, where its name does not say that it goes with the positions.", {}),
+    "layer": ("", "Matrix of counts", "A layer's name, X or raw; empty takes the one that X was made from.", {}),
     "section_key": ("", "Section column", "The column that tells several sections apart; empty finds it.", {}),
 }
-SECTIONS = "Sections (*.h5ad *.xenium *.csv *.tsv *.txt *.gz *.xlsx *.parquet);;All files (*)"
+SECTIONS = (
+    "Sections (*.h5ad *.h5 *.xenium *.gem *.csv *.tsv *.txt *.xlsx *.parquet *.gz *.zip *.tar *.tgz);;All files (*)"
+)
 
 
 class SectionDock(Dock):
@@ -103,6 +106,7 @@ class SectionDock(Dock):
             f"Embeddings: {len(slots.embedding_keys(data))}",
             f"Labels: {', '.join(slots.label_columns(data)) or 'none'}",
         ]
+        facts += slots.reading_notes(data)
         if self.section.history.can_restore:
             facts.append("Unsaved edits from an earlier visit can be restored under Domains > Correct.")
         self._summary.setText("\n".join(facts))

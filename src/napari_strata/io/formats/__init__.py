@@ -1,6 +1,8 @@
-"""One module for each kind of section, with ``claims(path)`` and ``read(path, options)``.
+"""One module for each kind of section.
 
-A module may add ``picture(path, options)`` for the spots and histology alone, where that is much quicker.
+``recognise(file, wish)`` gives a file's role in a sample, and ``read(sample, options)`` reads the files that were
+grouped. A module may add ``confirms(sample)``, where its positions have a name that anyone might use, and
+``picture(sample, options)`` for the spots and histology alone, where that is much quicker.
 """
 
 from __future__ import annotations
@@ -17,6 +19,7 @@ class Options:
     bin_size: int | None = None
     sample: str | None = None
     expression: PathLike | None = None
+    layer: str | None = None
     x: str | None = None
     y: str | None = None
     image: PathLike | None = None

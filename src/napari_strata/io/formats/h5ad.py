@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,10 +12,12 @@ import numpy as np
 
 from napari_strata import slots
 from napari_strata.errors import StrataError
-from napari_strata.io import limits
+from napari_strata.io import limits, packed
 from napari_strata.io.files import reading
 from napari_strata.io.formats import Options
 from napari_strata.io.picture import Picture, picture_from
+from napari_strata.io.samples.names import BOTH, Match, Wish
+from napari_strata.io.samples.sample import Sample
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -24,22 +27,30 @@ OBS_PAIRS = (("x", "y"), ("X", "Y"), ("x_centroid", "y_centroid"), ("center_x", 
 
 
 def claims(path: Path) -> bool:
-    return path.suffix.lower() == ".h5ad" or ((path / "obs").is_dir() and (path / "var").is_dir())
+    suffix = Path(packed.plain_name(path)).suffix.lower()
+    is_store = (path / "obs").is_dir() and (path / "var").is_dir()
+    return suffix == ".h5ad" or is_store or (suffix in (".h5", ".hdf5", "") and _has(path, "obs"))
 
 
-def picture(path: Path, options: Options) -> Picture | None:
-    if path.is_dir():
+def recognise(file: Path, _: Wish) -> Match | None:
+    """In a folder, only one with coordinates, since a reference often lies beside it."""
+    is_placed = claims(file) and (file.is_dir() or packed.is_packed(file) or _has(file, f"obsm/{slots.SPATIAL}"))
+    return Match(BOTH, 0, Path(packed.plain_name(file)).stem) if is_placed else None
+
+
+def picture(sample: Sample, options: Options) -> Picture | None:
+    if (path := sample.positions).is_dir():
         return None
     with reading(path, "AnnData"), h5py.File(path) as file:
         _check_size(file, path)
-        stored, libraries = file.get(f"obsm/{slots.SPATIAL}"), file.get(f"uns/{slots.SPATIAL}")
+        stored, libraries = file.get(f"obsm/{slots.SPATIAL}"), slots.libraries_in(file.get(f"uns/{slots.SPATIAL}"))
         columns = [
             file["obs"][name]
             for name in file["obs"]
             if isinstance(file["obs"], h5py.Group) and name.lower() in slots.SECTION_COLUMNS
         ]
         may_be_several = (
-            len(libraries or ()) > 1
+            len(libraries) > 1
             or f"uns/{slots.UNS}/sections" in file
             or any(
                 not isinstance(column, h5py.Group) or len(column.get("categories", "several")) > 1 for column in columns
@@ -47,11 +58,21 @@ def picture(path: Path, options: Options) -> Picture | None:
         )
         if may_be_several or not isinstance(stored, h5py.Dataset):
             return None
-        return picture_from(slots.as_xy(stored, f"The coordinates in {path}"), libraries)
+        grid = [file.get(f"obs/{name}") for name in slots.GRID]
+        has_grid = all(isinstance(column, h5py.Dataset) and column.dtype.kind in "fiu" for column in grid)
+        xy = slots.as_xy(stored, f"The coordinates in {path}")
+        return picture_from(xy, next(iter(libraries.values()), {}), np.column_stack(grid) if has_grid else None,
+                            next(iter(libraries), ""))  # fmt: skip
 
 
-def read(path: Path, options: Options) -> AnnData:
-    section = read_anndata(path)
+def read(sample: Sample, options: Options) -> AnnData:
+    section = read_anndata(sample.positions)
+    find_coordinates(section, sample.positions, options)
+    return section
+
+
+def find_coordinates(section: AnnData, path: Path, options: Options) -> None:
+    """Put them into ``obsm["spatial"]``, from the columns that were named or the only place where they could be."""
     if options.x and options.y:
         section.obsm[slots.SPATIAL] = np.column_stack(
             [slots.column(section.obs, name) for name in (options.x, options.y)]
@@ -65,22 +86,21 @@ def read(path: Path, options: Options) -> AnnData:
             )
         section.obsm[slots.SPATIAL] = np.asarray(found[0])
     slots.as_xy(section.obsm[slots.SPATIAL], f"The coordinates in {path}")
-    return section
 
 
 def read_anndata(path: Path) -> AnnData:
-    with reading(path, "AnnData"), warnings.catch_warnings():
+    with reading(path, "AnnData"), packed.unpacked(path) as plain, warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".* names are not unique")
         if path.is_dir():
             import zarr
 
             _check_size(zarr.open_group(path, mode="r"), path)
         else:
-            with h5py.File(path) as file:
+            with h5py.File(plain) as file:
                 _check_size(file, path)
         import anndata
 
-        section = anndata.read_zarr(path) if path.is_dir() else anndata.read_h5ad(path)
+        section = anndata.read_zarr(path) if path.is_dir() else anndata.read_h5ad(plain)
     if section.uns.get(slots.UNS, {}).get("format_version", 0) > slots.FORMAT_VERSION:
         raise StrataError(f"{path} was saved by a newer napari-strata; upgrade to open it.")
     return section
@@ -89,14 +109,16 @@ def read_anndata(path: Path) -> AnnData:
 def _check_size(store: Any, path: Path) -> None:
     if "obs" not in store:
         raise StrataError(f"{path} is HDF5 or Zarr but not AnnData; choose the section's folder instead.")
-    if (counts := store.get("X")) is not None and (
-        shape := getattr(counts, "shape", None) or counts.attrs.get("shape")
-    ) is not None:
-        limits.check_matrix(
-            path,
-            shape[0],
-            shape[1],
-            np.prod(shape, dtype=np.int64) if hasattr(counts, "shape") else counts["data"].shape[0],
-        )
-    if hasattr(xy := store.get(f"obsm/{slots.SPATIAL}"), "shape"):
-        limits.check(path, "spots", xy.shape[0])
+    for name in ("X", "raw/X"):
+        if (
+            name in store
+            and (shape := getattr(store[name], "shape", None) or store[name].attrs.get("shape")) is not None
+        ):
+            limits.check_matrix(path, shape[0], shape[-1], 0)
+    limits.check_store(path, store)
+
+
+def _has(path: Path, key: str) -> bool:
+    with suppress(OSError), h5py.File(path) as file:
+        return key in file
+    return False

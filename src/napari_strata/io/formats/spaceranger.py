@@ -1,9 +1,9 @@
-"""Space Ranger output: Visium and Visium HD, as written or flattened with prefixes as GEO serves it."""
+"""Space Ranger output: Visium's spots, and Visium HD's bins or cells. Coordinates are full-resolution pixels."""
 
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,88 +12,87 @@ import pandas as pd
 
 from napari_strata import slots
 from napari_strata.errors import StrataError, choose
-from napari_strata.io.assemble import assemble
+from napari_strata.io import count_files
+from napari_strata.io.assemble import assemble, describe, sparing_the_section
+from napari_strata.io.files import reading
 from napari_strata.io.formats import Options
 from napari_strata.io.images import read_slide
-from napari_strata.io.matrices import find_matrix, read_matrix
+from napari_strata.io.numbers import as_numbers
+from napari_strata.io.outlines import read_segmentation
 from napari_strata.io.picture import Picture, picture_from
-from napari_strata.io.tables import as_numbers, read_json, read_table
+from napari_strata.io.samples.names import POSITIONS, Match, Wish, match_name
+from napari_strata.io.samples.sample import Sample
+from napari_strata.io.tables import read_table
+from napari_strata.io.text import read_json
+from napari_strata.notes import note
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
+PICTURE_FILES = {
+    "hires": [("tissue_hires_image", "png|jpe?g|tiff?")],
+    "lowres": [("tissue_lowres_image", "png|jpe?g|tiff?")],
+    "factors": [("scalefactors(_json)?", "json")],
+}
+FILES = PICTURE_FILES | {
+    POSITIONS: [
+        ("tissue_positions(?!_list)", "parquet|csv|tsv|txt"),
+        ("tissue_positions_list", "parquet|csv|tsv|txt"),
+        ("(?<!annotated_)cell_segmentations", "geojson"),
+        ("graphclust_annotated_cell_segmentations", "geojson"),
+    ]
+}
 POSITION_COLUMNS = ("barcode", "in_tissue", *slots.GRID, "pxl_row_in_fullres", "pxl_col_in_fullres")
 XY = ["pxl_col_in_fullres", "pxl_row_in_fullres"]
-POSITIONS = re.compile(r"(?!\.)(.*)tissue_positions(_list)?\.(csv|tsv|txt|parquet)(\.gz)?", re.IGNORECASE)
-USUAL_BIN = 8
+USUAL_BIN = 8  # µm, as 10x recommends
+CELLS = 0  # in place of a bin size
+MOST_MISMATCHED = 0.1  # of the spots; a filtered matrix holds exactly those in the tissue
 
 
-@dataclass(frozen=True)
-class _Run:
-    positions: Path
-    prefix: str
-
-    @property
-    def outs(self) -> Path:
-        folder = self.positions.parent.resolve()
-        return folder.parent if folder.name.lower().endswith("spatial") else folder
-
-    def beside(self, pattern: str) -> Path | None:
-        """Visium HD may keep its images once, two folders up."""
-        folders = [
-            self.positions.parent,
-            *([self.outs.parents[1] / "spatial"] if self.outs.parent.name == "binned_outputs" else []),
-        ]
-        return next(
-            (
-                file
-                for folder in folders
-                for file in sorted(folder.glob(f"*{pattern}"))
-                if file.name.startswith(self.prefix) and file.name[0] != "." and file.exists()
-            ),
-            None,
-        )
+def recognise(file: Path, _: Wish) -> Match | None:
+    return match_name(file, FILES) or count_files.recognise(file)
 
 
-def claims(path: Path) -> bool:
-    return bool(_bins(path) or _runs(path))
+def picture(sample: Sample, options: Options) -> Picture | None:
+    sample = _at_one_resolution(sample, options)
+    if _resolution(sample, sample.positions) == CELLS:
+        return None
+    sample.counts(options.expression)  # any question comes before the picture
+    spots = _positions(sample.positions).query("in_tissue != 0")
+    grid = spots[list(slots.GRID)].to_numpy()
+    return picture_from(spots[XY].to_numpy(), library_of_run(sample, options), grid, sample.library)
 
 
-def picture(path: Path, options: Options) -> Picture:
-    positions = _positions(_run(path, options).positions)
-    return picture_from(positions.loc[positions["in_tissue"] != 0, XY].to_numpy(), libraries(path, options))
+def read(sample: Sample, options: Options) -> AnnData:
+    sample = _at_one_resolution(sample, options)
+    matrix, is_segmented = sample.counts(options.expression), _resolution(sample, sample.positions) == CELLS
+    spots = _centres(sample.positions) if is_segmented else _positions(sample.positions)
+    section = assemble(matrix and count_files.read_counts_of(spots.index, matrix), spots, XY, sample.positions)
+    if is_segmented:
+        sample.files["outlines"] = [sample.positions]
+    elif (is_off := slots.is_off_tissue(section.obs["in_tissue"])).any():
+        if matrix and options.expression is None and "filtered" in sample.relative([matrix])[0].lower():
+            _refuse_another_tissue(section, spots, matrix, sample.positions)
+        section = section[~is_off].copy()
+    return describe(section, sample, library_of_run(sample, options), None)
 
 
-def read(path: Path, options: Options) -> AnnData:
-    run = _run(path, options)
-    matrix = find_matrix(run.outs, run.prefix) or (
-        find_matrix(run.outs) if run.outs != run.positions.parent.resolve() else None
-    )
-    section = assemble(matrix and read_matrix(matrix), _positions(run.positions), XY, run.positions)
-    section.uns[slots.SPATIAL] = libraries(path, options)
-    in_tissue = (section.obs["in_tissue"] != 0).to_numpy()
-    return section if in_tissue.all() else section[in_tissue].copy()
-
-
-def libraries(path: Path, options: Options) -> dict[str, Any]:
+def library_of_run(sample: Sample, options: Options) -> dict[str, Any]:
     """The images and scale factors as scanpy keeps them."""
-    run = _run(path, options)
-    slides = {name: read_slide(file) for name in ("hires", "lowres") if (file := run.beside(f"tissue_{name}_image.*"))}
-    file = run.beside("scalefactors_json.json*")
-    factors = {} if file is None else read_json(file)
-    for key in (f"tissue_{name}_scalef" for name in slides):
-        if not isinstance(factors.get(key), int | float) or not factors[key] > 0:
-            fault = (
-                f"{file} gives no {key}" if file else f"{run.positions.with_name('scalefactors_json.json')} is missing"
-            )
-            raise StrataError(f"{fault}; without it the spots cannot be placed on the image.")
-    folder = next(
-        folder
-        for folder in (run.outs, *run.outs.parents)
-        if not re.fullmatch(r"outs|binned_outputs|square_\d+um", folder.name)
-    )
-    images = {name: np.asarray(slide.levels[0]) for name, slide in slides.items()}
-    return {run.prefix.strip("_-.") or folder.name: {"images": images, "scalefactors": factors}}
+    factors, images = {}, {}
+    pictures = {name: files for name in ("hires", "lowres") if (files := sample.files.get(name)) and not options.image}
+    with sparing_the_section():
+        if file := sample.file("factors"):
+            with reading(file, "scale factors"):
+                factors = {key: value for key, value in read_json(file).items() if isinstance(value, int | float)}
+        for name, files in pictures.items():
+            if not factors.get(f"tissue_{name}_scalef", 0) > 0:
+                fault = f"{file} gives no tissue_{name}_scalef" if file else "scalefactors_json.json is missing"
+                note(f"{files[0]} is left out, because {fault}. To place it, set image= and image_scale=.")
+                continue
+            with sparing_the_section():
+                images[name] = _first_readable(files)
+    return {"images": images, "scalefactors": factors}
 
 
 def with_true_pixel_names(table: pd.DataFrame) -> pd.DataFrame:
@@ -109,38 +108,55 @@ def with_true_pixel_names(table: pd.DataFrame) -> pd.DataFrame:
     return table.rename(columns=dict(zip(XY, XY[::-1], strict=True))) if is_swapped else table
 
 
-def _bins(path: Path) -> dict[int, Path]:
-    folders = [
-        found
-        for root in (path, path / "binned_outputs", path / "outs/binned_outputs")
-        for found in root.glob("square_*um")
-    ]
-    return {int(size): folder for folder in folders if (size := folder.name[7:-2]).isdigit() and _runs(folder)}
+def _first_readable(pictures: list[Path]) -> np.ndarray:
+    """Visium HD's bins link to one picture, and a copy often turns a link into a line of text."""
+    try:
+        return np.asarray(read_slide(pictures[0]).levels[0])
+    except StrataError:
+        if len(pictures) == 1:
+            raise
+        return _first_readable(pictures[1:])
 
 
-def _runs(path: Path) -> dict[str, _Run]:
-    if path.name.endswith("feature_bc_matrix.h5"):
-        path = path.parent
-    for pattern in ("*spatial/*", "outs/spatial/*", "*"):
-        found = [
-            (match[1], file)
-            for file in sorted(path.glob(pattern), reverse=True)
-            if (match := POSITIONS.fullmatch(file.name))
-        ]
-        if found:
-            return {
-                (prefix or file.parent.name.removesuffix("spatial")).strip("_-."): _Run(file, prefix)
-                for prefix, file in found[::-1]
-            }
-    return {}
+def _resolution(sample: Sample, file: Path) -> int | None:
+    """The size of the bins that a file is about, `CELLS`, or None if it does not say."""
+    (name,) = sample.relative([file])
+    if re.search(r"segment|feature_cell_matrix", name.lower()):
+        return CELLS
+    return int(found[1]) if (found := re.search(r"(?<!\d)(0\d\d)um", name)) else None
 
 
-def _run(path: Path, options: Options) -> _Run:
-    if bins := _bins(path):
-        size = options.bin_size or min(bins, key=lambda size: abs(np.log(size / USUAL_BIN)))
-        path = bins[choose(path, "bin sizes", "bin_size", size, sorted(bins))]
-    runs = _runs(path)
-    return runs[choose(path, "samples", "sample", options.sample if len(runs) > 1 else None, list(runs))]
+def _at_one_resolution(sample: Sample, options: Options) -> Sample:
+    """Bins, unless there are only cells. Pictures are the same for all, and so are kept."""
+    present = {_resolution(sample, file): file for file in reversed(sample.files[POSITIONS])}
+    size = next(iter(present))
+    if bins := sorted(filter(None, present)):
+        nearest = min(bins, key=lambda size: abs(np.log(size / USUAL_BIN)))
+        size = choose(sample.root, "bin sizes", "bin_size", options.bin_size or nearest, bins)
+        if CELLS in present:
+            note(f"These are the {size} µm bins. For the cells, open {present[CELLS].parent}.")
+    files = {}
+    for role, found in sample.files.items():
+        own, shared = ([file for file in found if _resolution(sample, file) == each] for each in (size, None))
+        files[role] = list(dict.fromkeys([*own, *shared, *(found if role in ("hires", "lowres") else ())]))
+    return replace(sample, files=files)
+
+
+def _refuse_another_tissue(section: AnnData, spots: pd.DataFrame, matrix: Path, positions: Path) -> None:
+    """All slides of a kind have the same barcodes, so only the tissue's outline tells two samples apart."""
+    on_glass, in_tissue = slots.is_off_tissue(section.obs["in_tissue"]), (spots["in_tissue"] != 0).sum()
+    if min(on_glass.mean(), 1 - (~on_glass).sum() / in_tissue) > MOST_MISMATCHED:
+        raise StrataError(
+            f"{matrix} and {positions} seem to be of different samples: {on_glass.sum():,} spots with counts lie off "
+            "the tissue, and many on it have none; use the files of one run, or name the counts with expression=."
+        )
+
+
+def _centres(segmentation: Path) -> pd.DataFrame:
+    import shapely
+
+    outlines = read_segmentation(segmentation)
+    return pd.DataFrame(shapely.get_coordinates(shapely.centroid(outlines.to_numpy())), outlines.index, XY)
 
 
 def _positions(file: Path) -> pd.DataFrame:
@@ -149,7 +165,9 @@ def _positions(file: Path) -> pd.DataFrame:
         if table.shape[1] != len(POSITION_COLUMNS):
             raise StrataError(f"{file} lacks Space Ranger's columns; it needs {', '.join(POSITION_COLUMNS)}.")
         table = table.set_axis(POSITION_COLUMNS, axis=1)
-    positions = as_numbers(table[list(POSITION_COLUMNS[1:])], file).set_axis(table.get("barcode", table.iloc[:, 0]))
+    table = table.set_axis(table.get("barcode", table.iloc[:, 0]))
+    parts = [as_numbers(table[list(names)], file) for names in (POSITION_COLUMNS[1:4], POSITION_COLUMNS[4:])]
+    positions = parts[0].assign(**{name: parts[1][name].to_numpy() for name in parts[1]})
     positions = positions[~(positions["in_tissue"] > 1)].dropna(how="all")  # totals and notes under the table
     if (broken := positions.isna().any(axis=1)).any():
         raise StrataError(f"{file} lacks a number in the row of {broken.idxmax()!r}; copy the file again.")

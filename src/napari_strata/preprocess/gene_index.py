@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from napari_strata.embeddings.expression import expression_of
-from napari_strata.embeddings.gene_names import NAME_COLUMN, aliases, spelling
 from napari_strata.errors import StrataError
+from napari_strata.preprocess.counts import expression_of
+from napari_strata.preprocess.gene_names import NAME_COLUMN, aliases, exact_names, spelling
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -24,8 +24,8 @@ class GeneIndex:
         self._columns = expression.normalised().tocsc()
         others = [var[name].dropna().astype(str) for name in var if NAME_COLUMN.fullmatch(str(name))]
         self.names = list(dict.fromkeys(chain(map(str, var.index), *others)))  # every symbol and id
-        spelt = [(name, at) for names in aliases(var) for at, name in enumerate(names)]
-        self._positions = dict(spelt[::-1]) | {str(name): at for at, name in list(enumerate(var.index))[::-1]}
+        spelt = [(name, at) for names in (*exact_names(var), *aliases(var)) for at, name in enumerate(names)]
+        self._positions = dict(spelt[::-1])  # the first spelling wins
 
     def __contains__(self, gene: str) -> bool:
         return gene in self._positions or spelling([gene])[0] in self._positions

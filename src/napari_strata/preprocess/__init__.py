@@ -1,0 +1,1 @@
+"""Which matrix holds the counts, what its genes are called, and normalised copies of it."""

@@ -1,0 +1,51 @@
+"""Counts of genes, and normalised copies of them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+Transform = Literal["log", "sqrt"]
+
+ROWS_PER_BLOCK = 20_000
+
+
+@dataclass(frozen=True)
+class Expression:
+    values: sparse.csr_array
+    var: pd.DataFrame
+    source: str
+    are_counts: bool  # otherwise the values are already transformed, and are used as they are
+
+    @cached_property
+    def depth(self) -> np.ndarray:
+        return np.asarray(self.values.sum(axis=1)) if self.are_counts else np.ones(self.values.shape[0], np.float32)
+
+    def of_rows(self, rows: np.ndarray | slice) -> Expression:
+        return Expression(self.values[rows], self.var, self.source, self.are_counts)
+
+    @cached_property
+    def usual_depth(self) -> float:
+        return float(np.median(self.depth[self.depth > 0]))
+
+    def normalised(self, transform: Transform = "log", depth: float | None = None) -> sparse.csr_array:
+        """Counts scaled to this depth or to their median one, then ``log1p`` or the square root."""
+        if not self.are_counts:
+            return self.values
+        scaled = scale_rows(self.values, (depth or self.usual_depth) / np.maximum(self.depth, 1e-9))
+        (np.log1p if transform == "log" else np.sqrt)(scaled.data, out=scaled.data)
+        return scaled
+
+
+def scale_rows(values: sparse.csr_array, factors: np.ndarray) -> sparse.csr_array:
+    data, sizes = np.empty(values.nnz, np.float32), np.diff(values.indptr)
+    for first in range(0, len(sizes), ROWS_PER_BLOCK):  # repeat holds the GIL, and with it the window
+        rows = slice(first, min(first + ROWS_PER_BLOCK, len(sizes)))
+        entries = slice(values.indptr[rows.start], values.indptr[rows.stop])
+        np.multiply(values.data[entries], np.repeat(factors[rows].astype(np.float32), sizes[rows]), out=data[entries])
+    return sparse.csr_array((data, values.indices, values.indptr), shape=values.shape)
