@@ -26,7 +26,7 @@ def python(code, *arguments):
 
 
 def timed(code, *arguments):
-    return seconds(lambda: python(code, *arguments).check_returncode(), repeats=3)
+    return seconds(lambda: python(code, *arguments).check_returncode(), repeats=7)
 
 
 ours = timed("import sys, napari_strata; napari_strata.read(sys.argv[1])", FOLDER)

@@ -237,6 +237,16 @@ def test_spots_that_only_one_file_has_are_counted(tmp_path):
     assert f"2 of the {sample.n_obs} spots with counts have no position" in said(lambda: strata.read(tmp_path))[1]
 
 
+@pytest.mark.parametrize(("form", "name"), [("h5", "brain"), ("mtx", "counts of the brain")])
+def test_counts_under_any_name_from_any_working_folder(tmp_path, monkeypatch, form, name):
+    visium(sample := twins(visium)[0], tmp_path)
+    (tmp_path / "filtered_feature_bc_matrix.h5").unlink()
+    write_matrix(sample, tmp_path, form, name=name)
+    monkeypatch.chdir(tmp_path / "spatial")
+    for path in (".", "..", "tissue_positions.csv"):
+        assert_same(strata.read(path), sample)
+
+
 def test_counts_in_a_table_beside_visium_and_a_picture_among_two(tmp_path):
     visium(sample := twins(visium)[0], tmp_path / "a")
     (tmp_path / "a/filtered_feature_bc_matrix.h5").unlink()

@@ -2,7 +2,7 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import SHARED, needs_real_data
+from helpers import SHARED, needs_real_data, write_spaceranger
 from PIL import Image
 from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QInputDialog, QLabel, QTableView
 from scipy import sparse
@@ -111,3 +111,11 @@ def test_saving_keeps_everything_that_the_file_brought(window, section, tmp_path
         contents.append(paths)
     assert contents[1] - contents[0] == {"uns/strata", "uns/strata/format_version"}
     assert contents[0] <= contents[1]
+
+
+def test_what_was_left_out_on_opening_is_shown(window, section, tmp_path):
+    write_spaceranger(section, tmp_path / "outs")
+    (tmp_path / "outs/spatial/scalefactors_json.json").unlink()
+    dock = window.dock("Section")
+    window.click(dock, "choose_folder", choosing=tmp_path / "outs")
+    window.wait(lambda: "scalefactors_json.json is missing" in dock.findChild(QLabel, "summary").text())

@@ -56,7 +56,7 @@ def assemble(counts: AnnData | None, cells: pd.DataFrame, xy: list[str], path: P
     from anndata import AnnData
 
     limits.check(path, "spots", len(cells))
-    cells = cells.set_axis(cells.index.astype(str).str.strip().rename(None))
+    cells = cells.set_axis([name.strip() for name in cells.index.astype(str)])
     cells = cells[~cells.index.str.fullmatch(TOTAL)] if len(cells) and re.fullmatch(TOTAL, cells.index[-1]) else cells
     cells = cells.assign(**as_numbers(cells[xy], path))
     if counts is None:
@@ -66,7 +66,7 @@ def assemble(counts: AnnData | None, cells: pd.DataFrame, xy: list[str], path: P
             )
         counts = AnnData(obs=pd.DataFrame(index=cells.index))
     else:
-        rows = Barcodes(counts.obs_names).rows_in(cells.index, path)
+        rows = Barcodes(counts.obs_names).rows_in(cells.index, path, of_counts=True)
         _note_unmatched(cells, rows, path)
         cells = cells.reset_index(drop=True).reindex(rows)
     counts.obsm[slots.SPATIAL] = slots.as_xy(cells[xy], f"The coordinates in {path}")

@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     from anndata import AnnData
 
 SEQUENCE = re.compile(r"[acgt]{14,}|s_\d+um_\d+_\d+")
-_DECORATION = re.compile(r"^0+(?=\d)|(?<=\d)\.0$|(?<=[a-z])[-.]1$")
+# Each keeps its group: the sequence among other text, a number without zeros before or .0 after, a name without -1.
+_REDUCTIONS = (rf"^.*?({SEQUENCE.pattern}).*$", r"^0+(\d)", r"(\d)\.0$", r"([a-z])[-.]1$")
 _FIELD_AND_CELL = r"(\D.*_|)(\d+)_(\d+)"  # CosMx, after AtoMx's c_1_ or a slide's name
 KEY_COLUMNS = 12  # how many of a table's first columns may hold its barcodes
 
@@ -28,14 +29,26 @@ KEY_COLUMNS = 12  # how many of a table's first columns may hold its barcodes
 def core(barcode: str) -> str:
     """What is left of a barcode without letter case, a sample prefix or the ``-1`` suffix."""
     text = barcode.strip().lower()
-    sequence = SEQUENCE.search(text)
-    return sequence.group() if sequence else _DECORATION.sub("", text)
+    for pattern in _REDUCTIONS:
+        text = re.sub(pattern, r"\1", text)
+    return text
+
+
+def cores(barcodes: pd.Index) -> pd.Index:
+    """Every barcode's `core`, several times as fast."""
+    import pyarrow as pa
+    from pyarrow import compute
+
+    texts = compute.utf8_lower(compute.utf8_trim_whitespace(pa.array(barcodes.to_numpy(object), pa.large_string())))
+    for pattern in _REDUCTIONS:
+        texts = compute.replace_substring_regex(texts, pattern, r"\1")
+    return pd.Index(texts.to_numpy(zero_copy_only=False), dtype=object)
 
 
 def _without_prefix(names: pd.Index) -> pd.Index:
     """Names without a sample prefix that they all share, such as ``slide_A_`` before ``17``."""
     parts = names.str.extract(r"(.*[_:#])?(.*)", flags=re.DOTALL)
-    return (pd.Index(parts[1]) if parts[0].nunique(dropna=False) == 1 else names).map(core)
+    return cores(pd.Index(parts[1]) if parts[0].nunique(dropna=False) == 1 else names)
 
 
 def take_cosmx_names(table: pd.DataFrame) -> pd.Series | None:
@@ -67,30 +80,34 @@ class Barcodes:
 
     @cached_property
     def _cores(self) -> pd.Index:
-        return self.names.map(core)
+        return cores(self.names)
 
     def __contains__(self, text: str) -> bool:
         if any(text in names for names in (self.names, *self._others)) or SEQUENCE.search(text.lower()):
             return True
         return core(text) in self._cores or (self._is_cosmx and bool(re.fullmatch(_FIELD_AND_CELL, text)))
 
-    def rows_in(self, theirs: pd.Index, path: Path) -> np.ndarray:
+    def rows_in(self, theirs: pd.Index, path: Path, *, of_counts: bool = False) -> np.ndarray:
         """For each spot, its position among a file's barcodes, or -1."""
         theirs = theirs.astype(str)
-        ours, spelt = max(self._spellings(theirs), key=lambda names: names.isin(theirs).sum()), theirs
-        exact = ours.isin(theirs).sum()
+        if self.names.equals(theirs) and theirs.is_unique:
+            return np.arange(len(theirs))
+        matches = [(names.isin(theirs).sum(), names) for names in self._spellings(theirs)]
+        (exact, ours), spelt = max(matches, key=lambda found: found[0]), theirs
         if ours is self.names and exact < min(len(ours), len(theirs)) and self._cores.is_unique:
-            cores = theirs.map(core)
+            their_cores = cores(theirs)
             # Cores merge the barcodes of several samples, which exact matches tell apart.
-            if not exact or cores.is_unique:
-                ours, spelt = self._cores, cores
-        if not ours.isin(spelt).any() and self.names.is_unique:
+            if not exact or their_cores.is_unique:
+                ours, spelt = self._cores, their_cores
+        if not exact and not ours.isin(spelt).any() and self.names.is_unique:
             ours, spelt = _without_prefix(self.names), _without_prefix(theirs)
         wanted = np.flatnonzero(spelt.isin(ours))
         if not len(wanted):
+            owner = "the counts" if of_counts else "the section"
+            remedy = "set expression= to its own, or none" if of_counts else "choose this section's file, with barcodes"
             raise StrataError(
-                f"{path} has no barcode in common with the section (it has {theirs[0]!r}, the section "
-                f"{self.names[0]!r}); choose this section's file, with a column of barcodes."
+                f"{path} has no barcode in common with {owner} (it has {theirs[0]!r}, {owner} {self.names[0]!r}); "
+                f"{remedy}."
             )
         if (repeated := spelt[wanted].duplicated(keep=False)).any():
             raise StrataError(

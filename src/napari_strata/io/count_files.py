@@ -37,7 +37,7 @@ def recognise(file: Path, *, whatever_its_name: bool = False) -> Match | None:
         return match
     name = table_name(file) or Path(packed.plain_name(file)).stem
     is_named, suffix = bool(_NAMED_AS_COUNTS.search(name)), Path(packed.plain_name(file)).suffix.lower()
-    if suffix == ".mtx" or (is_named and suffix in (".h5", ".h5ad")):
+    if suffix == ".mtx" or (is_named and suffix in (".h5", ".h5ad")) or (suffix == ".h5" and h5ad.has(file, "matrix")):
         return Match(COUNTS, 10, sample_words(name))
     if table_name(file) and (is_named or whatever_its_name) and _holds_counts(peek(file), is_named):
         return Match(COUNTS, 20, sample_words(name))

@@ -17,6 +17,7 @@ from napari_strata.io.numbers import NO_NUMBER
 UNNAMED = "unnamed "
 BARCODE_HEADER = re.compile(r"(?:barcode|spot|cell|entity|bead)s?[ _.]?(?:id|name|barcode)?s?", re.IGNORECASE)
 GENE_HEADER = re.compile(r"(?:gene|feature|symbol)s?(?:[ _.]?(?:id|name|symbol))?s?", re.IGNORECASE)
+SEPARATORS = (",", ";", "\t", "|", " ")
 SNIFFED_LINES, SNIFFED_CHARACTERS = 8, 4000  # the sniffer is slow, and sure after a few lines
 JUDGED_CELLS = 200  # of a row; a table of counts has thousands, all alike
 _CAPTION = re.compile(rf"{BARCODE_HEADER.pattern}|{GENE_HEADER.pattern}|name|id", re.IGNORECASE)
@@ -59,12 +60,14 @@ def head_of(path: Path, lines: list[str], names_a_spot: NamesASpot = no_spot, *,
 
 
 def separator_of(lines: list[str]) -> str:
-    import clevercsv
-
     filled = [line for line in lines if line.strip(",;\t \n")]
     # The last lines are data, whatever stands above the table.
     sample = "".join(filled[-max(min(len(filled) // 2, SNIFFED_LINES), 1) :])[-SNIFFED_CHARACTERS:]
-    dialect = sample and clevercsv.Sniffer().sniff(sample, delimiters=[",", ";", "\t", "|", " "])
+    if len(candidates := [each for each in SEPARATORS if each in sample]) < 2 and " " not in candidates:
+        return next(iter(candidates), ",")  # loading the sniffer would take as long as reading a Visium folder
+    import clevercsv
+
+    dialect = clevercsv.Sniffer().sniff(sample, delimiters=candidates)
     return (dialect and dialect.delimiter) or ","
 
 

@@ -121,6 +121,7 @@ def _decoded(path: Path) -> np.ndarray:
     Image.MAX_IMAGE_PIXELS = None  # Pillow's own limit is below a scanned section; ours is checked instead
     with packed.opened(path) as file, Image.open(file) as image:
         limits.check(path, "pixels to decode at once", image.width * image.height)
-        if image.has_transparency_data and (alpha := image.convert("RGBA")).getchannel("A").getextrema() != (255, 255):
-            return on_white(np.asarray(alpha))
+        if image.has_transparency_data:
+            pixels = np.asarray(image if image.mode == "RGBA" else image.convert("RGBA"))
+            return pixels[..., :3] if pixels[..., 3].min() == 255 else on_white(pixels)
         return np.asarray(image if image.mode in ("RGB", "L", "I", "I;16", "F") else image.convert("RGB"))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -165,6 +166,7 @@ def _section_at(path: Path, options: Options) -> AnnData:
 
 
 def _sample_at(path: Path, options: Options, *, unpack: bool = True) -> Sample | None:
+    path = Path(os.path.abspath(path))  # noqa: PTH100 - so that "." has a name, and links are not followed
     if form := next((form for form in WHOLE_SECTIONS if form.claims(path)), None):
         return Sample(SampleName.of(""), form, path.parent, {POSITIONS: [path], COUNTS: [path]})
     if refusals.is_foreign(path):

@@ -16,7 +16,7 @@ import pandas as pd
 from napari_strata.errors import StrataError
 from napari_strata.io import limits, packed, workbooks
 from napari_strata.io.files import reading
-from napari_strata.io.headers import BARCODE_HEADER, GENE_HEADER, Head, NamesASpot, head_of, no_spot
+from napari_strata.io.headers import BARCODE_HEADER, GENE_HEADER, JUDGED_CELLS, Head, NamesASpot, head_of, no_spot
 from napari_strata.io.numbers import POINTED, POINTS_BETWEEN_THOUSANDS, decimals_or_thousands
 from napari_strata.io.text import open_text, read_start
 from napari_strata.notes import listed, note
@@ -25,6 +25,7 @@ from napari_strata.progress import checkpoint
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", *workbooks.SUFFIXES)
 HEAD_LINES = 60  # more than any title above a table
 CELLS_PER_BLOCK = 5_000_000  # 40 MB as floats
+_FINE = re.compile(r"-?\d+\.\d{4,}(e-?\d+)?")  # no label has so many decimals, and as text they are slow to read
 
 
 def table_name(path: Path) -> str | None:
@@ -53,8 +54,8 @@ def read_blocks(
 ) -> Iterator[pd.DataFrame]:
     """The rows that are not empty, a bounded number of cells at a time.
 
-    Barcodes and genes are always text, and with ``as_text`` every cell is. A number that may not mean what it seems
-    to is left as text too, for `as_numbers` to judge.
+    Barcodes and genes are always text, and with ``as_text`` all that could be labels. A number that may not mean what
+    it seems to is left as text too, for `as_numbers` to judge.
     """
     with reading(path, "a table"):
         if _is_parquet(path):
@@ -115,20 +116,30 @@ def _parser_options(path: Path, head: Head, as_text: bool) -> dict[str, Any]:
     are_thousands = any(re.fullmatch(r"[\d.]+,\d+|\d+(\.\d{3}){2,}", cell) for cell in cells)
     if pointed and head.separator == ";" and not (has_decimal_points or are_thousands):
         raise decimals_or_thousands(path, pointed[0], "point")  # semicolons go with a point between thousands
-    names = [name for name in head.names if BARCODE_HEADER.fullmatch(name) or GENE_HEADER.fullmatch(name)]
-    texts = set(head.names if as_text else [head.names[0], *names])
+    texts = _columns_of_text(head, as_text)
+    # Told any column's type, pandas builds every column apart, which takes most of a wide table's time.
+    is_wide = len(head.names) > JUDGED_CELLS
     return {
         "sep": head.separator,
         "header": None,
         "names": head.names,
-        "dtype": dict.fromkeys(texts, str),
+        "dtype": None if is_wide else dict.fromkeys(texts, str),
+        "converters": dict.fromkeys(texts, lambda cell: cell or None) if is_wide else None,
         "keep_default_na": False,
-        "na_values": {name: [""] if name in texts else ["", "NA", "NaN", "nan"] for name in head.names},
+        "na_values": [""],
         "decimal": "." if has_decimal_points else "\x01",  # which no number has, so that 1.503 stays text
         "skipinitialspace": True,
         "low_memory": False,
         "chunksize": CELLS_PER_BLOCK // len(head.names) + 1,
     }
+
+
+def _columns_of_text(head: Head, as_text: bool) -> list[str]:
+    if not as_text:
+        names = [name for name in head.names if BARCODE_HEADER.fullmatch(name) or GENE_HEADER.fullmatch(name)]
+        return [head.names[0], *names]
+    measured = {name for row in head.rows for name, cell in zip(head.names, row, strict=False) if _FINE.fullmatch(cell)}
+    return [head.names[0], *(name for name in head.names if name not in measured)]
 
 
 def _sheet_with_the_table(book: Path, names_a_spot: NamesASpot) -> Path:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -33,6 +33,7 @@ class Matrix:
     source: str  # as messages name it
     values: Any
     stored_var: pd.DataFrame
+    is_named: bool = False  # by the user, as the counts
 
     @cached_property
     def var(self) -> pd.DataFrame:
@@ -97,7 +98,7 @@ class Matrix:
 
 
 def matrices_of(table: AnnData) -> list[Matrix]:
-    """Those that are not empty, or the one that the user named. The first is what the others must agree with."""
+    """Those that are not empty. The first is the one that the user named, or else what the others must agree with."""
     layers = sorted(filter(None, table.layers), key=_likeliest_first)
     found = [Matrix(X, X, table.X, table.var)]
     found += [Matrix(name, f"layers[{name!r}]", table.layers[name], table.var) for name in layers]
@@ -105,7 +106,7 @@ def matrices_of(table: AnnData) -> list[Matrix]:
         found.append(Matrix(RAW, RAW, table.raw.X, table.raw.var))
     found = [matrix for matrix in found if matrix.values is not None and matrix.values.shape[1] and matrix.probe.nnz]
     named = slots.recorded(table, "counts").get("layer")
-    return [matrix for matrix in found if matrix.layer == named][:1] or found
+    return [replace(matrix, is_named=True) for matrix in found if matrix.layer == named][:1] + found
 
 
 def _likeliest_first(layer: str) -> tuple[bool, bool, bool]:
@@ -123,7 +124,7 @@ def name_counts(table: AnnData, layer: str, owner: object) -> None:
 def counts_among(matrices: list[Matrix]) -> Matrix:
     """The matrix that ``X`` was made from, or the nearest thing to it."""
     first, *others = matrices
-    if first.recovery is as_given or not others:
+    if first.is_named or first.recovery is as_given or not others:
         return first
     agreeing = [(first, 1.0)]
     for matrix in others:

@@ -29,12 +29,12 @@ OBS_PAIRS = (("x", "y"), ("X", "Y"), ("x_centroid", "y_centroid"), ("center_x", 
 def claims(path: Path) -> bool:
     suffix = Path(packed.plain_name(path)).suffix.lower()
     is_store = (path / "obs").is_dir() and (path / "var").is_dir()
-    return suffix == ".h5ad" or is_store or (suffix in (".h5", ".hdf5", "") and _has(path, "obs"))
+    return suffix == ".h5ad" or is_store or (suffix in (".h5", ".hdf5", "") and has(path, "obs"))
 
 
 def recognise(file: Path, _: Wish) -> Match | None:
     """In a folder, only one with coordinates, since a reference often lies beside it."""
-    is_placed = claims(file) and (file.is_dir() or packed.is_packed(file) or _has(file, f"obsm/{slots.SPATIAL}"))
+    is_placed = claims(file) and (file.is_dir() or packed.is_packed(file) or has(file, f"obsm/{slots.SPATIAL}"))
     return Match(BOTH, 0, Path(packed.plain_name(file)).stem) if is_placed else None
 
 
@@ -118,7 +118,8 @@ def _check_size(store: Any, path: Path) -> None:
     limits.check_store(path, store)
 
 
-def _has(path: Path, key: str) -> bool:
+def has(path: Path, key: str) -> bool:
+    """Whether the file is HDF5, with that key."""
     with suppress(OSError), h5py.File(path) as file:
         return key in file
     return False

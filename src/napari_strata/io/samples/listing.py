@@ -37,7 +37,11 @@ def files_of(root: Path, *, unpack: bool = True, depth: int = 0) -> list[Path]:
     for entry in entries:
         if not packed.is_folder(entry) or is_zarr(entry):
             files.append(entry)
-        elif depth <= DEEPEST and (is_wrapping or _is_instruments(entry)) and not _was_unpacked(entry, entries):
+        elif (
+            depth <= DEEPEST
+            and (is_wrapping or _is_instruments(entry) or is_matrix_folder(entry))
+            and not _was_unpacked(entry, entries)
+        ):
             try:
                 files += files_of(entry, unpack=unpack, depth=depth + 1)
             except StrataError:  # what cannot be opened matters only if the sample lacks something
@@ -60,6 +64,14 @@ def with_sheets(files: list[Path]) -> list[Path]:
         with suppress(StrataError):  # a workbook that cannot be opened is in nobody's way
             tables += workbooks.sheets_of(file) if workbooks.is_workbook(file) else [file]
     return tables
+
+
+def is_matrix_folder(folder: Path) -> bool:
+    """Whether it holds a Matrix Market file, its lists and nothing else, whatever it is called."""
+    with suppress(StrataError):
+        names = [packed.plain_name(file).lower() for file in packed.children(folder)] if folder.is_dir() else []
+        return len(names) == 3 and any(name.endswith(".mtx") for name in names)
+    return False
 
 
 def is_zarr(path: Path) -> bool:

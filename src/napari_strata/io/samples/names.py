@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from napari_strata.io import packed
-from napari_strata.io.samples.listing import INSTRUMENT_FOLDER
+from napari_strata.io.samples.listing import INSTRUMENT_FOLDER, is_matrix_folder
 
 POSITIONS, COUNTS = "positions", "counts"  # the roles that every format has
 BOTH = "positions and counts"
@@ -91,5 +91,5 @@ def named(wanted: str, names: Iterable[str]) -> str | None:
 def _folder_names(file: Path, root: Path) -> list[str]:
     """A folder that only wraps an archive's content says nothing of the sample."""
     folders = [folder for folder in reversed(file.parents) if folder.is_relative_to(root) and folder != root]
-    names = map(packed.folder_name, folders)
-    return [INSTRUMENT_FOLDER.sub("", name) for name in names if INSTRUMENT_FOLDER.search(name)]
+    named = [folder for folder in folders if INSTRUMENT_FOLDER.search(folder.name) or is_matrix_folder(folder)]
+    return [INSTRUMENT_FOLDER.sub("", packed.folder_name(folder)) for folder in named]

@@ -96,14 +96,14 @@ class Sample:
         others = [*self.spare, *self.unowned]
         if not has_counts:
             maybe = [file for file in others if _MAY_HOLD_COUNTS.search(packed.plain_name(file))]
-            hint = f" If {listed(self.relative(maybe))} holds them, unpack or convert it, and name it with expression="
+            hint = f" If {listed(self.relative(maybe))} holds them, unpack or convert that and set expression=."
             note(f"No counts were found for {self.positions}, so the section has no genes.{hint * bool(maybe)}")
         elif self.stray_counts and not chose_counts:
             note(f"Not used: the counts in {listed(self.relative(self.stray_counts))}. To use them, set expression=.")
         if self.look_alikes:
             note(f"Not used: the positions in {listed(self.relative(self.look_alikes))}. To use them, open that file.")
         if pictures := [file for file in others if _is_picture(file) or ALIGNMENT.search(file.name)]:
-            note(f"Not used: {listed(self.relative(pictures))}. To lay a picture under the spots, set image=.")
+            note(f"Not used: {listed(self.relative(pictures))}. To see a picture, add it, or open with image=.")
 
 
 def _is_picture(file: Path) -> bool:
