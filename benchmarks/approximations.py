@@ -15,10 +15,10 @@ from sklearn.metrics import adjusted_rand_score
 import napari_strata as strata
 
 LOWERED = {
-    "spatial.layout.MOST_FITTED": 12_000,
-    "spatial.layout.SAMPLED": 12_000,
-    "mapping.nearest.MOST_FITTED": 12_000,
-    "passing.layers.MOST_EXACT": 12_000,
+    "spatial.spot_graph.MOST_FITTED": 12_000,
+    "spatial.spot_graph.SAMPLED": 12_000,
+    "numerics.nearest.MOST_EXACT": 12_000,
+    "numerics.passing.layers.MOST_EXACT": 12_000,
 }
 
 

@@ -15,9 +15,9 @@ VARIANTS = {
     "the best candidate alone": ({"top": 1}, {}),
     "the best five": ({"top": 5}, {}),
     "refined": ({"refine": True}, {}),
-    "no merging": ({}, {"clustering.mixture.OVERCLUSTERING": 1}),
-    "no contact term": ({}, {"clustering.mixture.CONTACT_WEIGHT": 0}),
-    "double contact term": ({}, {"clustering.mixture.CONTACT_WEIGHT": 12}),
+    "no merging": ({}, {"numerics.mixture.OVERCLUSTERING": 1}),
+    "no contact term": ({}, {"numerics.mixture.CONTACT_WEIGHT": 0}),
+    "double contact term": ({}, {"numerics.mixture.CONTACT_WEIGHT": 12}),
     "one smoothing time for all": ({}, {"spatial.smoothing.TIME_RANGE": (3, 3)}),
     "no border-aware candidates": ({}, {"domains.find.DEFAULT_SAMPLERS": ("diffusion", "histology")}),
 }

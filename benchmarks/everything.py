@@ -129,7 +129,7 @@ def through_dock(feature, path, reference):
     viewer.window.resize(1366, 768)
     frame, dock = viewer.window.add_plugin_dock_widget("napari-strata", feature.dock)
     frame.raise_()
-    dock.section.reference = lambda: strata.read_reference(reference)
+    dock.section.make_reference = lambda: strata.read_reference(reference)
     if feature.call is None:
         dock.path.setText(path)
     spin(1)

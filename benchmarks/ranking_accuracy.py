@@ -5,12 +5,12 @@ import pandas as pd
 from common import baselines, tasks
 
 import napari_strata as strata
-from napari_strata.spatial.layout import Layout
 from napari_strata.spatial.smoothing import diffuse
+from napari_strata.spatial.spot_graph import SpotGraph
 
 
 def best_decoy_rank(section):
-    layout, rng = Layout.of(section), np.random.default_rng(0)
+    layout, rng = SpotGraph.of(section), np.random.default_rng(0)
     decoys = {"coordinates": section.obsm["spatial"]}
     for time in (10, 40, 150):
         field = layout.spread(diffuse(layout.average, rng.normal(size=(section.n_obs, 3)), time))

@@ -92,20 +92,20 @@ def one_side(side, path):
 def as_store(section, path):
     from spatialdata import SpatialData, models, transformations
 
-    from napari_strata.io.picture import picture_of
+    from napari_strata.io.scene import scene_of
 
-    picture = picture_of(section)
+    scene = scene_of(section)
     images = {
         f"picture{number}": models.Image2DModel.parse(
             each.pixels,
             dims=("y", "x", "c"),
             transformations={"global": transformations.Scale([1 / each.scale] * 2, ("x", "y"))},
         )
-        for number, each in enumerate(picture.histologies)
+        for number, each in enumerate(scene.histologies)
     }
     section.obs = section.obs.assign(region="spots", instance=range(section.n_obs)).astype({"region": "category"})
     section.uns = {}
-    spots = models.ShapesModel.parse(picture.xy, geometry=0, radius=picture.spot_diameter / 2)
+    spots = models.ShapesModel.parse(scene.xy, geometry=0, radius=scene.spot_diameter / 2)
     table = models.TableModel.parse(section, "spots", "region", "instance")
     SpatialData(images=images, shapes={"spots": spots}, tables={"table": table}).write(path)
 

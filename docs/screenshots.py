@@ -7,8 +7,8 @@ from PIL import Image
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QPushButton
 
-from napari_strata.gui.layers import look_at
-from napari_strata.spatial.layout import Layout
+from napari_strata.gui.canvas.layers import look_at
+from napari_strata.spatial.spot_graph import SpotGraph
 
 FOLDER = Path(__file__).with_name("images")
 viewer = napari.Viewer()
@@ -20,7 +20,7 @@ def dock(name):
     frame, widget = viewer.window.add_plugin_dock_widget("napari-strata", name, tabify=True)
     frame.raise_()
     QTest.qWait(1500)
-    look_at(viewer, *widget.section.picture.bounds)
+    look_at(viewer, *widget.section.scene.bounds)
     return widget
 
 
@@ -66,7 +66,7 @@ save("correct")
 press(domains, "clear")
 
 data = domains.section.data
-data.obs["drawn"] = data.obs["domain"].where(Layout.of(data).spread(Layout.of(data).in_patches(0.15, 4), False))
+data.obs["drawn"] = data.obs["domain"].where(SpotGraph.of(data).spread(SpotGraph.of(data).in_patches(0.15, 4), False))
 domains.announce_change()
 domains.tabs.setCurrentWidget(domains.learning)
 domains.learning.labels.setCurrentText("drawn")

@@ -6,11 +6,11 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 from sklearn.mixture import GaussianMixture
 
-from napari_strata.clustering.agreement import adjusted_rand
-from napari_strata.clustering.consensus import consensus, support
-from napari_strata.clustering.kmeans import kmeans
-from napari_strata.clustering.leiden import leiden
-from napari_strata.clustering.mixture import mixture
+from napari_strata.numerics.agreement import adjusted_rand
+from napari_strata.numerics.consensus import consensus, support
+from napari_strata.numerics.kmeans import kmeans
+from napari_strata.numerics.leiden import leiden
+from napari_strata.numerics.mixture import mixture
 
 NO_EDGES = np.empty((2, 0), np.uint32)
 

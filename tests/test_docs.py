@@ -1,3 +1,4 @@
+import inspect
 import re
 import subprocess
 import sys
@@ -34,3 +35,14 @@ def test_the_site_builds_without_warnings_and_covers_every_name_and_command(tmp_
     api, commands = ((tmp_path / page / "index.html").read_text("utf-8") for page in ("api", "commands"))
     assert [name for name in strata.__all__ if f'id="napari_strata.{name}"' not in api] == []
     assert [name for name in get_command(app).commands if f'id="napari-strata-{name}"' not in commands] == []
+
+
+@pytest.mark.parametrize("name", [name for name in strata.__all__ if inspect.isfunction(getattr(strata, name))])
+def test_a_public_function_explains_each_parameter_and_has_an_example_that_runs(name):
+    function = getattr(strata, name)
+    text, signature = inspect.getdoc(function), inspect.signature(function)
+    listed = ", ".join(re.findall(r"^[\w, ]+(?=\n    )", text, re.MULTILINE)).split(", ")
+    assert [each for each in signature.parameters if each not in listed] == []
+    assert ("\nReturns\n" in text) == (signature.return_annotation != "None")
+    assert ">>>" in text
+    assert "+SKIP" not in text

@@ -9,9 +9,9 @@ from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score
 
 import napari_strata as strata
-from napari_strata.pca import principal_components
+from napari_strata.numerics.pca import principal_components
 from napari_strata.preprocess.counts import expression_of
-from napari_strata.spatial.layout import Layout
+from napari_strata.spatial.spot_graph import SpotGraph
 
 
 def ari(section, **options):
@@ -100,7 +100,7 @@ def test_sparse_components_match_scikit_learn(section):
 @pytest.mark.parametrize("with_counts", [True, False])
 def test_blur_and_decoys_do_not_win(section, with_counts):
     keys = strata.sample_embeddings(section)
-    layout, rng = Layout.of(section), np.random.default_rng(0)
+    layout, rng = SpotGraph.of(section), np.random.default_rng(0)
     smooth = np.linalg.matrix_power(layout.average.toarray(), 60)
     field = layout.spread(smooth @ rng.normal(size=(section.n_obs, 3)))
     decoys = {
@@ -122,9 +122,9 @@ def test_spatial_genes_match_esda(section):
     table = strata.spatially_variable_genes(section)
     assert table["moran"].dropna().is_monotonic_decreasing
     assert table.index[-1] == "Gene1"
-    layout = Layout.of(section)
+    layout = SpotGraph.of(section)
     values = pd.DataFrame(log_normalised(section.X, np.median(counts.sum(axis=1))), columns=section.var_names)
-    theirs = weights.W.from_sparse(layout.graph.astype(float))
+    theirs = weights.W.from_sparse(layout.connectivities.astype(float))
     for gene in table.index[[0, 80, 120]]:
         moran = esda.Moran(values[gene][layout.rows].astype(float), theirs, permutations=0, two_tailed=False)
         assert table.loc[gene, "moran"] == pytest.approx(moran.I, abs=1e-5)

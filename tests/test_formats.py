@@ -33,7 +33,7 @@ from typer.testing import CliRunner
 import napari_strata as strata
 from napari_strata.cli.commands import app
 from napari_strata.io.outlines import outline_segments
-from napari_strata.io.picture import picture_of
+from napari_strata.io.scene import scene_of
 
 
 @pytest.mark.parametrize(
@@ -88,7 +88,7 @@ def test_geo_downloads_and_several_samples_in_a_folder(section, tmp_path):
         strata.read(flat)
     found = strata.read(flat, sample="GSM2_b")
     assert_same(found, section)
-    assert picture_of(found).histologies[0].pixels.shape == (800, 1000, 3)
+    assert scene_of(found).histologies[0].pixels.shape == (800, 1000, 3)
 
 
 def test_visium_hd_bins(section, tmp_path):
@@ -107,7 +107,7 @@ def test_pixel_columns_that_carry_each_others_names(section, tmp_path, swapped):
     table.to_csv(tmp_path / "metadata.csv", index_label="barcode")
     found = strata.read(tmp_path / "metadata.csv")
     np.testing.assert_allclose(found.obsm["spatial"], section.obsm["spatial"])
-    assert picture_of(found).histologies
+    assert scene_of(found).histologies
     assert list(found.obs["domain"]) == list(section.obs["domain"])
 
 
@@ -120,7 +120,7 @@ def marked(xy, shape, dtype=np.uint8):
 
 
 def brightness_under_spots(section):
-    picture = picture_of(section)
+    picture = scene_of(section)
     backdrop = picture.backdrop(1500)
     return backdrop.pixels[backdrop.pixel_under(picture.xy)].min()
 
@@ -149,7 +149,7 @@ def test_xeniums_alignment_is_honoured_and_the_slide_stays_lazy(scattered, tmp_p
     strata.write(strata.read(tmp_path / "experiment.xenium"), tmp_path / "saved.h5ad")
     found = strata.read(tmp_path / "saved.h5ad")
     assert brightness_under_spots(found) > 200
-    (full,) = picture_of(found).histologies[0].levels
+    (full,) = scene_of(found).histologies[0].levels
     assert not isinstance(full, np.ndarray)
     np.testing.assert_array_equal(full[:600], marked(in_picture, (2400, 2600, 3))[:600])
     (tmp_path / "run_he_image.ome.tif").unlink()
@@ -190,7 +190,7 @@ def test_pictures_at_a_known_or_unknown_scale(scattered, tmp_path, kind):
         strata.add_image(scattered, path)
     strata.add_image(scattered, path, image_scale=6)
     assert brightness_under_spots(scattered) > 200
-    assert np.asarray(picture_of(scattered).histologies[0].levels[0][:50, :50]).dtype == np.uint8
+    assert np.asarray(scene_of(scattered).histologies[0].levels[0][:50, :50]).dtype == np.uint8
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -219,7 +219,7 @@ def test_zarr_stores(scattered, tmp_path):
     found = strata.read(tmp_path / "store.zarr")
     np.testing.assert_allclose(found.obsm["spatial"], xy)
     assert brightness_under_spots(found) > 200
-    assert picture_of(found).spot_diameter == 6
+    assert scene_of(found).spot_diameter == 6
 
 
 def test_repeated_genes_are_kept_and_ambiguous_columns_are_asked_about(tmp_path):
@@ -269,7 +269,7 @@ def test_real_vendor_folders(name, shape, pictures, tmp_path):
     found = strata.read(SHARED / "data/vendor" / name)
     assert found.shape == shape
     assert np.isfinite(found.obsm["spatial"]).all()
-    assert len(picture_of(found).histologies) == pictures
+    assert len(scene_of(found).histologies) == pictures
     strata.write(found, tmp_path / "saved.h5ad")
 
 
@@ -296,7 +296,7 @@ def test_space_ranger_4s_cells_beside_its_bins(tmp_path):
     assert_same(found, bins)
     assert "segmented_outputs" in notes
     assert_same(found := strata.read(folder.parent), cells)
-    assert picture_of(found).histologies[0].pixels[0, 0].tolist() == [255, 0, 0]
+    assert scene_of(found).histologies[0].pixels[0, 0].tolist() == [255, 0, 0]
     assert strata.read_outlines(found).index.nunique() == cells.n_obs
 
 
@@ -319,7 +319,7 @@ def test_a_gem_is_summed_in_bins(gem, tmp_path, monkeypatch, size, name):
     truth = gem.pivot_table("MIDCount", places, "geneID", "sum", fill_value=0)
     np.testing.assert_array_equal(found.to_df().set_axis(found.var["gene_ids"], axis=1)[truth.columns], truth)
     np.testing.assert_array_equal(found.obsm["spatial"][:, ::-1], truth.index.tolist())
-    assert (sorted(found.var_names), picture_of(found).microns) == (["NA", "Tbce", "Tbce-1"], 0.5)
+    assert (sorted(found.var_names), scene_of(found).microns) == (["NA", "Tbce", "Tbce-1"], 0.5)
 
 
 def test_a_gem_of_cells_or_of_bins(gem, tmp_path):
@@ -390,7 +390,7 @@ def test_a_stores_fields_of_view_are_one_section_and_its_samples_several(tmp_pat
     SpatialData(images=images, shapes=shapes, tables={"table": table}).write(tmp_path / "store.zarr")
     found = strata.read(tmp_path / "store.zarr")
     np.testing.assert_allclose(found.obsm["spatial"], np.vstack([local, local + np.array([apart, 0])]))
-    picture = picture_of(found)
+    picture = scene_of(found)
     backdrop = picture.backdrop(900)
     assert list(backdrop.pixels[backdrop.pixel_under(picture.xy)][:, 0]) == [100] * 20 + [150] * 20
     assert len(picture.offsets) == (0 if apart else 2)

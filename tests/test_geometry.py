@@ -16,15 +16,15 @@ from PIL import Image
 
 import napari_strata as strata
 from napari_strata.io.images import read_slide
-from napari_strata.io.picture import picture_of
-from napari_strata.render.colouring import column_colouring
-from napari_strata.render.figure import figure_of
+from napari_strata.io.scene import scene_of
+from napari_strata.report.colouring import column_colouring
+from napari_strata.report.figure import figure_of
 
 EOSIN, HAEMATOXYLIN = (230, 150, 190), (80, 40, 130)
 
 
 def under_spots(section):
-    (histology,) = picture_of(section).histologies
+    (histology,) = scene_of(section).histologies
     return histology.pixels[tuple(histology.pixel_under(section.obsm["spatial"])[0].T)].astype(float)
 
 
@@ -50,23 +50,23 @@ def test_visiums_scale_holds_for_any_of_its_spots(section, tmp_path, keep, facto
     write_spaceranger(section, tmp_path)
     if not factors:
         (tmp_path / "spatial/scalefactors_json.json").unlink()
-    assert picture_of(strata.read(tmp_path)[keep]).microns == pytest.approx(0.4, rel=1e-3)
+    assert scene_of(strata.read(tmp_path)[keep]).microns == pytest.approx(0.4, rel=1e-3)
 
 
 def test_a_scale_bar_is_right_or_absent(section):
     factors = {"spot_diameter_fullres": 65.0, "fiducial_diameter_fullres": 105.0}
     section.uns["spatial"]["simulated"]["scalefactors"] = factors
     rows, columns = (section.obs.pop(name) for name in ("array_row", "array_col"))
-    assert picture_of(section[np.random.default_rng(0).random(section.n_obs) < 0.1]).microns == pytest.approx(1)
+    assert scene_of(section[np.random.default_rng(0).random(section.n_obs) < 0.1]).microns == pytest.approx(1)
     apart = section[(rows % 2 == 0) & (columns % 4 == 0)].copy()
-    assert not figure_of(picture_of(apart), column_colouring(apart, "domain")).axes[0].lines
+    assert not figure_of(scene_of(apart), column_colouring(apart, "domain")).axes[0].lines
 
     both = ad.concat({"a": section, "b": section}, label="library_id", index_unique="-")
     both.uns["spatial"] = {
         name: {"scalefactors": {"microns_per_pixel": size}} for name, size in zip("ab", (1, 2), strict=True)
     }
-    assert picture_of(both).microns is None
-    assert picture_of(both[both.obs["library_id"] == "b"]).microns == 2
+    assert scene_of(both).microns is None
+    assert scene_of(both[both.obs["library_id"] == "b"]).microns == 2
 
 
 @pytest.mark.parametrize(
@@ -74,7 +74,7 @@ def test_a_scale_bar_is_right_or_absent(section):
 )
 def test_cosmx_has_a_scale_where_its_files_give_one(tmp_path, columns, microns):
     cosmx(random_section(0, "3_{}"), tmp_path, **columns)
-    assert picture_of(strata.read(tmp_path)).microns == pytest.approx(microns)
+    assert scene_of(strata.read(tmp_path)).microns == pytest.approx(microns)
 
 
 @pytest.mark.parametrize("spelling", ["{0}_{1}", "{1}_{0}", "c_2_{0}_{1}", "Slide1_{1}_{0}", "{0},{1}"])
@@ -116,7 +116,7 @@ def test_coordinates_of_unknown_units_take_a_slides_scale_only_if_they_are_its_p
     with pytest.raises(strata.Ambiguous, match="pixels or in µm"):
         strata.add_image(cells, tmp_path / "420.ome.tif")
     strata.add_image(cells, tmp_path / "210.ome.tif")
-    assert picture_of(cells).microns == 0.5
+    assert scene_of(cells).microns == 0.5
 
 
 @pytest.mark.parametrize("chosen", [None, "Scan 2.ome.tif"])
@@ -188,7 +188,7 @@ def test_a_mosaic_in_one_strip_is_never_read_whole(cells, tmp_path):
     found = strata.read(tmp_path)
     peak, _ = tracemalloc.get_traced_memory()[1], tracemalloc.stop()
     assert (under_spots(found).min(), peak < 2e8) == (255, True)
-    edge = picture_of(found).histologies[0].levels[0][y, x + 248 : x + 252]
+    edge = scene_of(found).histologies[0].levels[0][y, x + 248 : x + 252]
     assert list(np.asarray(edge)) == [255, 255, 0, 0]
 
 

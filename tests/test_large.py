@@ -11,29 +11,29 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score
 
 import napari_strata as strata
-from napari_strata.clustering.kmeans import kmeans
-from napari_strata.mapping.nearest import nearest
 from napari_strata.nn.training import Trainer
-from napari_strata.render.pyramid import SpotImage, SpotPyramid
-from napari_strata.spatial.layout import Layout
+from napari_strata.numerics.kmeans import kmeans
+from napari_strata.numerics.nearest import nearest
+from napari_strata.report.pyramid import SpotImage, SpotPyramid
+from napari_strata.spatial.spot_graph import SpotGraph
 
 THRESHOLDS = {
-    "spatial.layout.MOST_FITTED": 2000,
-    "spatial.layout.SAMPLED": 1500,
-    "spatial.layout.PATCH_SIDE": 5,
-    "embeddings.components.ROWS_PER_BLOCK": 700,
-    "qc.markers.ROWS_PER_BLOCK": 700,
-    "clustering.kmeans.MOST_FITTED": 2000,
-    "mapping.nearest.MOST_FITTED": 2000,
-    "mapping.nearest.SAMPLED_ALIKE": 1500,
+    "spatial.spot_graph.MOST_FITTED": 2000,
+    "spatial.spot_graph.SAMPLED": 1500,
+    "spatial.spot_graph.PATCH_SIDE": 5,
+    "preprocess.components.ROWS_PER_BLOCK": 700,
+    "domains.markers.ROWS_PER_BLOCK": 700,
+    "numerics.kmeans.MOST_FITTED": 2000,
+    "numerics.nearest.MOST_EXACT": 2000,
+    "numerics.nearest.SAMPLED_ALIKE": 1500,
     "mapping.transfer.MOST_FITTED": 1500,
     "mapping.transfer.MOST_PAIRS": 2_000_000,
     "mapping.placement.MOST_CHOICES": 20,
     "mapping.placement.MOST_PAIRS": 200_000,
-    "passing.layers.MOST_EXACT": 2000,
-    "passing.layers.LARGEST_BLOCK": 1500,
-    "render.areas.MOST_EXACT": 2000,
-    "render.figure.MOST_SPOTS": 2000,
+    "numerics.passing.layers.MOST_EXACT": 2000,
+    "numerics.passing.layers.LARGEST_BLOCK": 1500,
+    "spatial.areas.MOST_EXACT": 2000,
+    "report.figure.MOST_SPOTS": 2000,
 }
 
 
@@ -50,9 +50,9 @@ def large(_large, monkeypatch):
 
 
 def test_patches_keep_their_neighbours_and_every_domain(large):
-    layout = Layout.of(large)
+    layout = SpotGraph.of(large)
     assert len(layout.sample) == pytest.approx(1500, abs=50)
-    assert layout.sample.graph.nnz > 0.7 * 6 * len(layout.sample)
+    assert layout.sample.connectivities.nnz > 0.7 * 6 * len(layout.sample)
     shares = large.obs["domain"].iloc[layout.sample.rows].value_counts(normalize=True)
     assert (shares - large.obs["domain"].value_counts(normalize=True)).abs().max() < 0.04
 
@@ -76,7 +76,7 @@ def test_every_spot_gets_its_domain_whatever_the_row_order(large, tmp_path):
 
 def test_ranking_on_patches_keeps_the_order_and_sees_a_flaw_anywhere(large):
     large.obsm["flawed"] = large.obsm["noise_0.15"].copy()
-    large.obsm["flawed"][np.setdiff1d(np.arange(large.n_obs), Layout.of(large).sample.rows)[0], 0] = np.nan
+    large.obsm["flawed"][np.setdiff1d(np.arange(large.n_obs), SpotGraph.of(large).sample.rows)[0], 0] = np.nan
     keys = ["noise_0.3", "noise_0.8", "noise_2.0", "shuffled", "flawed"]
     for method in ("strata", "mp-mim"):
         table = strata.rank_embeddings(large, keys, method=method, annotation="domain")
@@ -107,7 +107,7 @@ def test_mapping_reaches_the_spots_that_it_was_not_fitted_on(large, cells):
     tumour = cells.obs_names[cells.obs["cell_type"] == "Tumour cell"]
     spots = KDTree(large.obsm["spatial"]).query(mapping.positions.loc[tumour, ["x", "y"]].dropna())[1]
     assert in_tumour[spots].mean() > 0.8
-    assert np.isin(spots, Layout.of(large).sample.rows).mean() < 0.6
+    assert np.isin(spots, SpotGraph.of(large).sample.rows).mean() < 0.6
     assert mapping.probability_map(tumour)[in_tumour].sum() > 0.7
     gene = strata.spatially_variable_genes(large).index[0]
     assert np.corrcoef(mapping.impute(gene)[gene], np.log1p(large.to_df()[gene]))[0, 1] > 0.6

@@ -11,7 +11,7 @@ from napari_strata.embeddings.samplers import resept, spagcn, spagcn_mp_mim
 from napari_strata.nn.embedded_clustering import sharpening_weights, soft_assignments
 from napari_strata.nn.training import Trainer
 from napari_strata.spatial.autocorrelation import morans_i
-from napari_strata.spatial.layout import Layout
+from napari_strata.spatial.spot_graph import SpotGraph
 
 
 @pytest.mark.parametrize(("sampler", "count"), [("spagcn", 36), ("spagcn_mp_mim", 36), ("resept", 56)])
@@ -55,17 +55,17 @@ def test_assignments_are_student_t_and_training_sharpens_them():
 
 def test_the_integration_keeps_the_message_passing_with_the_highest_morans_i(section, monkeypatch):
     monkeypatch.setattr(spagcn_mp_mim, "KS", (2, 9))
-    layout = Layout.of(section, n_neighbors=4)
+    layout = SpotGraph.of(section, n_neighbors=4)
     features = section.obsm["noise_0.5"][layout.rows]
     tried = [strata.message_passing(features, k=k, layers=n, weighting="mean") for k in (2, 9) for n in range(1, 16)]
-    best = max(tried, key=lambda passed: morans_i(layout.graph, passed).max())
+    best = max(tried, key=lambda passed: morans_i(layout.connectivities, passed).max())
     np.testing.assert_allclose(spagcn_mp_mim.best_passed(layout, features), best, atol=1e-6)
 
 
 def test_more_positional_encoding_makes_resept_follow_position(section, monkeypatch):
     monkeypatch.setattr(resept, "ZDIMS", (16,))
     section.X = section.X[np.random.default_rng(0).permutation(section.n_obs)]
-    keys, layout = strata.sample_embeddings(section, samplers=["resept"]), Layout.of(section)
+    keys, layout = strata.sample_embeddings(section, samplers=["resept"]), SpotGraph.of(section)
     waves = resept.positional_encoding(
         torch.tensor((layout.xy - layout.xy.min(0)) / np.ptp(layout.xy, axis=0).max()), 16
     )

@@ -10,8 +10,7 @@ from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 
 import napari_strata as strata
 from napari_strata.preprocess.counts import expression_of
-from napari_strata.qc.script import as_script
-from napari_strata.spatial.layout import Layout
+from napari_strata.spatial.spot_graph import SpotGraph
 
 HOSTILE = "<img src=x onerror=alert(1)> $\\frac$ '\"\n"
 
@@ -38,8 +37,10 @@ def test_comparison_matches_scikit_learn(found):
 
 
 def test_local_morans_i_matches_esda(section):
-    layout, values = Layout.of(section), section.obsm["noise_0.5"][:, 0].astype(float)
-    theirs = esda.Moran_Local(values[layout.rows], weights.W.from_sparse(layout.graph.astype(float)), permutations=0)
+    layout, values = SpotGraph.of(section), section.obsm["noise_0.5"][:, 0].astype(float)
+    theirs = esda.Moran_Local(
+        values[layout.rows], weights.W.from_sparse(layout.connectivities.astype(float)), permutations=0
+    )
     np.testing.assert_allclose(strata.local_morans_i(section, values)[layout.rows], theirs.Is, atol=1e-5)
 
 
@@ -137,12 +138,13 @@ def test_qupath_regions_with_holes_and_parts(section, tmp_path):
 
 def test_the_script_repeats_the_domains_and_the_edits(section, tmp_path):
     strata.write(section, tmp_path / "in.h5ad")
+    section = strata.read(tmp_path / "in.h5ad")
     strata.exclude(section, section.obs_names[:20])
     strata.find_domains(section, 7)
     strata.find_domains(section, 5, seed=3, refine=True)
     strata.assign(section, section.obs_names[50:60], HOSTILE)
     strata.exclude(section, section.obs_names[:5], excluded=False)
-    exec(as_script(section, f"strata.read({str(tmp_path / 'in.h5ad')!r})"), repeated := {})
+    exec(strata.script(section), repeated := {})
     pd.testing.assert_series_equal(repeated["section"].obs["strata_final"], section.obs["strata_final"])
 
 

@@ -4,7 +4,7 @@ from helpers import write_matrix, write_spaceranger
 from PIL import Image
 
 import napari_strata as strata
-from napari_strata.io.picture import picture_of
+from napari_strata.io.scene import scene_of
 
 
 @pytest.mark.parametrize("positions", ["tissue_positions.csv", "tissue_positions_list.csv"])
@@ -29,9 +29,9 @@ def test_antibodies_are_not_genes(section, tmp_path):
 
 def test_the_best_image_is_the_finest_that_shows_something(section, tmp_path):
     write_spaceranger(section, tmp_path)
-    assert picture_of(strata.read(tmp_path)).histologies[0].pixels.shape == (800, 1000, 3)
+    assert scene_of(strata.read(tmp_path)).histologies[0].pixels.shape == (800, 1000, 3)
     Image.new("RGB", (1000, 800)).save(tmp_path / "spatial/tissue_hires_image.png")
-    assert picture_of(strata.read(tmp_path)).histologies[0].pixels.shape == (200, 250, 3)
+    assert scene_of(strata.read(tmp_path)).histologies[0].pixels.shape == (200, 250, 3)
 
 
 @pytest.mark.parametrize("broken", ["filtered_feature_bc_matrix.h5", "spatial/tissue_positions.csv"])

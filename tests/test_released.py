@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import napari_strata as strata
-from napari_strata.io.picture import picture_of
+from napari_strata.io.scene import scene_of
 
 
 @pytest.fixture(params=["format_1", "format_2"], autouse=True)
@@ -37,7 +37,7 @@ def test_a_section_keeps_its_names_edits_mapping_and_picture(tmp_path):
         for slot in ("obs", "var", "obsm", "uns"):
             assert_holds(getattr(found, slot), getattr(stored, slot))
         assert {"Écorce", "Necrosis"} < set(found.obs["strata_final"])
-        (histology,) = picture_of(found).histologies
+        (histology,) = scene_of(found).histologies
         np.testing.assert_array_equal(histology.placement, [[1, 0, 30], [0, 1, 20], [0, 0, 1]])
         np.testing.assert_array_equal(histology.pixels, library.get("original", library)["images"]["hires"])
 

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import napari_strata as strata
-from napari_strata.io.picture import picture_of
+from napari_strata.io.scene import scene_of
 
 
 def under_spots(section):
-    backdrop = picture_of(section).backdrop(3000)
+    backdrop = scene_of(section).backdrop(3000)
     return backdrop.pixels[backdrop.pixel_under(section.obsm["spatial"])].astype(int)
 
 

@@ -4,8 +4,7 @@ from helpers import drawn_labels
 from scipy.spatial import KDTree
 
 import napari_strata as strata
-from napari_strata.qc.script import as_script
-from napari_strata.render.colours import embedding_colours
+from napari_strata.embeddings.rgb import embedding_colours
 
 
 def test_a_few_regions_label_the_rest_better_than_the_nearest_label(section):
@@ -51,10 +50,11 @@ def test_the_picture_is_continuous_and_in_register(section):
     assert picture.pixels[0, 0, 3] == 0
 
 
-def test_the_script_repeats_two_samplings_and_a_segmentation(section):
-    section.obs["drawn"], repeated = drawn_labels(section), {}
-    repeated["fresh"] = section.copy()
+def test_the_script_repeats_two_samplings_and_a_segmentation(section, tmp_path):
+    strata.write(section, tmp_path / "in.h5ad")
+    section, repeated = strata.read(tmp_path / "in.h5ad"), {}
+    section.obs["drawn"] = drawn_labels(section)
     keys = [strata.sample_embeddings(section, samplers=name)[0] for name in ("borders", "diffusion")]
     found = strata.segment(section, "drawn", keys=keys, seed=3)
-    exec(as_script(section, "fresh"), repeated)
+    exec(strata.script(section), repeated)
     assert repeated["section"].obs["strata_segment_confidence"].equals(section.obs[f"{found.name}_confidence"])

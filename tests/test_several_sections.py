@@ -5,8 +5,8 @@ from scipy import sparse
 from sklearn.metrics import adjusted_rand_score
 
 import napari_strata as strata
-from napari_strata.io.picture import picture_of
-from napari_strata.spatial.layout import Layout
+from napari_strata.io.scene import scene_of
+from napari_strata.spatial.spot_graph import SpotGraph
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def pair(section):
 
 
 def test_no_edge_joins_sections_and_each_lies_on_its_own_picture(pair):
-    layout, picture = Layout.of(pair), picture_of(pair)
+    layout, picture = SpotGraph.of(pair), scene_of(pair)
     donor = pair.obs["donor"].to_numpy()
     assert (donor[layout.rows][layout.edges[0]] == donor[layout.rows][layout.edges[1]]).all()
     assert layout.is_lattice

@@ -7,7 +7,7 @@ from libpysal import weights
 from threadpoolctl import threadpool_info
 
 from napari_strata import StrataError
-from napari_strata.parallel import serial_blas
+from napari_strata.numerics.parallel import serial_blas
 from napari_strata.spatial.autocorrelation import gearys_c, morans_i
 from napari_strata.spatial.graph import spatial_graph
 

@@ -22,7 +22,7 @@ from instruments import (
 from PIL import Image
 
 import napari_strata as strata
-from napari_strata.io.picture import picture_of
+from napari_strata.io.scene import scene_of
 
 every_layout = pytest.mark.parametrize("write", LAYOUTS)
 
@@ -138,7 +138,7 @@ def test_packed_or_linked_files_read_like_plain_ones(tmp_path, write, kind):
     found, notes = said(lambda: strata.read(packed_as(kind, folder)))
     assert_same(found, sample)
     assert notes == ""
-    assert len(picture_of(found).histologies) == len(picture_of(plain).histologies)
+    assert len(scene_of(found).histologies) == len(scene_of(plain).histologies)
     assert outlines is False or strata.read_outlines(found).equals(outlines)
 
 
@@ -199,7 +199,7 @@ def test_a_broken_picture_or_scale_costs_only_the_picture(tmp_path, name, conten
     file.unlink() if content is None else file.write_bytes(content)
     found, notes = said(lambda: strata.read(tmp_path))
     assert_same(found, sample)
-    assert not picture_of(found).histologies
+    assert not scene_of(found).histologies
     assert name in notes or (content is None and "png" in name)
 
 
@@ -259,4 +259,4 @@ def test_counts_in_a_table_beside_visium_and_a_picture_among_two(tmp_path):
     with pytest.raises(strata.Ambiguous, match="image="):
         strata.read(tmp_path)
     found, notes = said(lambda: strata.read(tmp_path, image="one.png", image_scale=0.01))
-    assert (len(picture_of(found).histologies), "one.png" in notes, "two.png" in notes) == (1, False, True)
+    assert (len(scene_of(found).histologies), "one.png" in notes, "two.png" in notes) == (1, False, True)

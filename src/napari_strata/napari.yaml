@@ -14,19 +14,19 @@ contributions:
       python_name: napari_strata.gui.samples:mouse_brain
     - id: napari-strata.section
       title: Open and save a spatial section
-      python_name: napari_strata.gui.widgets.section:SectionDock
+      python_name: napari_strata.gui.steps.section.dock:SectionDock
     - id: napari-strata.view
       title: Colour the spots of a section
-      python_name: napari_strata.gui.widgets.view:ViewDock
+      python_name: napari_strata.gui.steps.view.dock:ViewDock
     - id: napari-strata.rank
       title: Rank embeddings
-      python_name: napari_strata.gui.widgets.rank:RankDock
+      python_name: napari_strata.gui.steps.rank.dock:RankDock
     - id: napari-strata.domains
       title: Find tissue domains
-      python_name: napari_strata.gui.widgets.domains:DomainsDock
+      python_name: napari_strata.gui.steps.domains.dock:DomainsDock
     - id: napari-strata.map_cells
       title: Map cells onto a section
-      python_name: napari_strata.gui.widgets.map_cells:MapCellsDock
+      python_name: napari_strata.gui.steps.mapping.dock:MapCellsDock
   readers:
     - command: napari-strata.read
       filename_patterns: ["*.h5ad", "*.zarr", "*.xenium", "*matrix.h5", "*.gem", "*.csv", "*.tsv", "*.txt", "*.xlsx", "*.parquet", "*.gz", "*.zip", "*.tar", "*.tgz", "*.gef", "*.rds", "*.RData", "*.h5seurat", "*.cloupe"]

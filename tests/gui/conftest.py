@@ -57,8 +57,3 @@ def opened(window, section, tmp_path):
     section.write_h5ad(tmp_path / "section.h5ad")
     window.drop(tmp_path / "section.h5ad")
     return window
-
-
-@pytest.fixture(autouse=True)
-def _recovery_copies_stay_in_the_test(monkeypatch, tmp_path):
-    monkeypatch.setattr("napari_strata.gui.history.user_data_path", lambda _: tmp_path / "user")

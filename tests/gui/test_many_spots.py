@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from qtpy.QtCore import Qt
 
-from napari_strata.gui import layers
+from napari_strata.gui.canvas import layers
 
 
 @pytest.fixture(autouse=True)
@@ -25,7 +25,7 @@ def test_the_raster_shows_hovers_hides_selects_and_edits(opened, section):
     opened.click(domains, "run")
     xy, colouring, layer = section.obsm["spatial"], domains.section.colouring, opened.shown
     assert layer.multiscale
-    layers.look_at(opened.viewer, *domains.section.picture.bounds)
+    layers.look_at(opened.viewer, *domains.section.scene.bounds)
     assert np.abs(on_screen(opened, xy) - 255 * colouring.colours[:, :3]).max() < 3
 
     layers.look_at(opened.viewer, xy[400] - 60, xy[400] + 60)
@@ -55,6 +55,6 @@ def test_comparing_and_placed_cells_are_rasters_too(window):
     assert len({tuple(layer.translate) for layer in window.viewer.layers if layer.visible and layer.multiscale}) == 4
     window.click(mapping, "run")
     cells = mapping.section.colouring
-    layers.look_at(window.viewer, *mapping.section.picture.bounds)
+    layers.look_at(window.viewer, *mapping.section.scene.bounds)
     placed = np.isfinite(cells.xy[:, 0])
     assert (np.abs(on_screen(window, cells.xy[placed]) - 255 * cells.colours[placed, :3]).max(axis=1) < 3).mean() > 0.9

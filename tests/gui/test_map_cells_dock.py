@@ -16,7 +16,7 @@ def test_from_a_reference_to_each_view(opened, cells, tmp_path):
     views = dock.views
     assert len(dock.losses.listDataItems()) >= 4
     assert "self-check passed" in views.verdict.text()
-    np.testing.assert_array_equal(opened.shown.data, views.mapping.positions[["y", "x"]].dropna())
+    np.testing.assert_array_equal(opened.shown.data, views.live.mapping.positions[["y", "x"]].dropna())
     opened.click(dock, "show_labels")
     assert opened.shown.name == "strata_label"
     views.type.textActivated.emit("Tumour cell")

@@ -50,5 +50,5 @@ def test_the_winning_backbone_maps_with_one_click(window):
     window.click(dock, "compare_backbones")
     window.wait(lambda: not dock.backbones.chart.picture.isNull())
     window.click(dock, "use_winner")
-    assert dock.views.mapping.settings["backbone"] == dock.backbones.table.frame.index[0]
+    assert dock.views.live.mapping.settings["backbone"] == dock.backbones.table.frame.index[0]
     dock.tabs.setCurrentWidget(dock.backbones)

@@ -7,8 +7,8 @@ from helpers import write_embeddings, write_spaceranger
 from qtpy.QtCore import Qt
 
 import napari_strata as strata
-from napari_strata.progress import checkpoint
-from napari_strata.render.colours import embedding_colours
+from napari_strata.core.progress import checkpoint
+from napari_strata.embeddings.rgb import embedding_colours
 
 
 def test_from_a_dropped_folder_to_the_overlay(window, section, tmp_path):
@@ -69,7 +69,7 @@ def test_an_error_becomes_a_message_and_the_dock_still_works(opened, monkeypatch
 
     dock = opened.dock("Rank")
     with monkeypatch.context() as patch:
-        patch.setattr("napari_strata.ranking.rank.Layout.of", fail)
+        patch.setattr("napari_strata.ranking.rank.SpotGraph.of", fail)
         opened.click(dock, "run")
     assert dock.message.text() == "RuntimeError: out of memory"
     opened.click(dock, "run")
@@ -88,7 +88,7 @@ def test_an_interrupted_job_stops_and_writes_nothing(opened, monkeypatch, interr
         finally:
             stopped.set()
 
-    monkeypatch.setattr("napari_strata.ranking.rank.Layout.of", endless)
+    monkeypatch.setattr("napari_strata.ranking.rank.SpotGraph.of", endless)
     dock = opened.dock("Rank")
     section = dock.section
     opened.click(dock, "run", wait=False)
@@ -101,4 +101,5 @@ def test_an_interrupted_job_stops_and_writes_nothing(opened, monkeypatch, interr
         opened.viewer.window.remove_dock_widget(dock)
     opened.wait(stopped.is_set)
     assert dock.run_button.isEnabled()
-    assert "strata" not in section.data.uns
+    assert list(section.data.uns["strata"]) == ["log"]
+    assert not section.is_unsaved

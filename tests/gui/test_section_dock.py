@@ -10,7 +10,7 @@ from scipy import sparse
 import napari_strata as strata
 from napari_strata.gui.launch import DOCKS
 from napari_strata.gui.reader import get_reader
-from napari_strata.io.picture import picture_of
+from napari_strata.io.scene import scene_of
 
 
 def test_the_reader_declines_what_is_not_a_section(tmp_path):
@@ -80,7 +80,7 @@ def test_a_scaled_down_picture_is_asked_about_placed_and_kept(window, section, t
         window.click(dock, name)
     window.click(dock, "save", choosing=tmp_path / "saved.h5ad")
 
-    saved = picture_of(strata.read(tmp_path / "saved.h5ad"))
+    saved = scene_of(strata.read(tmp_path / "saved.h5ad"))
     backdrop = saved.backdrop(1000)
     assert (backdrop.pixels[backdrop.pixel_under(saved.xy)][:, 1] < 235).mean() > 0.98
     window.drop(tmp_path / "saved.h5ad")
@@ -109,7 +109,7 @@ def test_saving_keeps_everything_that_the_file_brought(window, section, tmp_path
         with h5py.File(tmp_path / name) as file:
             file.visit((paths := set()).add)
         contents.append(paths)
-    assert contents[1] - contents[0] == {"uns/strata", "uns/strata/format_version"}
+    assert contents[1] - contents[0] == {"uns/strata", "uns/strata/format_version", "uns/strata/log"}
     assert contents[0] <= contents[1]
 
 

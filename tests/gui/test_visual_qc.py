@@ -195,5 +195,8 @@ def test_a_second_section_or_a_renamed_layer_during_a_job(opened, result):
     del opened.viewer.layers[1]
     opened.drop(result)
     opened.wait(dock.run_button.isEnabled)
-    assert opened.viewer.layers["strata_domain"].metadata["strata_section"] is first
     assert "strata_domain" in first.data.obs
+    assert opened.shown.metadata["strata_section"] is not first
+    dock.workspace.activate(first)
+    assert opened.shown.name == "strata_domain"
+    assert opened.shown.metadata["strata_section"] is first

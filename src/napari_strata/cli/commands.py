@@ -12,7 +12,7 @@ from typer import Option
 import napari_strata as strata
 from napari_strata.cli import domains, mapping, ranking
 from napari_strata.cli.common import Section, job, opens_section
-from napari_strata.errors import StrataError
+from napari_strata.core.errors import StrataError
 
 app = typer.Typer(help="Spatial transcriptomics without ground truth.", no_args_is_help=True, add_completion=False)
 for analysis in (ranking, domains, mapping):
@@ -25,11 +25,12 @@ def report(
     result: Section,
     reading: dict[str, Any],
     out: Annotated[Path | None, Option(help="The HTML file to write; by default beside the result.")] = None,
+    key: Annotated[str | None, Option(help="The column of labels to describe; by default the domains.")] = None,
 ) -> None:
     """Write a QC report of a section and its results."""
     out = out or result.resolve().with_suffix(".html")
     with job(reads=[result], writes=[out]):
-        strata.write_report(strata.read(result, **reading), out, title=result.resolve().stem)
+        strata.write_report(strata.read(result, **reading), out, key=key, title=result.resolve().stem)
     typer.echo(f"Wrote {out}.")
 
 
@@ -69,16 +70,16 @@ def demo(out: Annotated[Path, Option(help="Where results go when there is no dis
 
         launch.demo()
         return
-    from napari_strata import slots
+    from napari_strata.core import slots
     from napari_strata.io.writing import write_table
-    from napari_strata.render.summaries import describe_domains
+    from napari_strata.report.summaries import describe_domains
 
     with job(reads=[], writes=[]):
         data = strata.simulate_section()
-        strata.find_domains(data)
+        domains = strata.find_domains(data)
         write_table(slots.recorded(data, "ranking")["table"], out / "ranking.csv")
         strata.write(data, out / "result.h5ad")
-        strata.write_figure(data, slots.DOMAIN, out / "domains.png")
+        strata.write_figure(data, str(domains.name), out / "domains.png")
     typer.echo(describe_domains(data))
     typer.echo(f"No window was opened: {reason}. The results are in {out}.")
 

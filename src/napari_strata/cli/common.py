@@ -11,9 +11,9 @@ import typer
 from typer import Argument, Option
 
 import napari_strata as strata
-from napari_strata.errors import StrataError, message_of
-from napari_strata.notes import hearing_notes
-from napari_strata.progress import Monitor
+from napari_strata.core.errors import StrataError, message_of
+from napari_strata.core.notes import hearing_notes
+from napari_strata.core.progress import Monitor
 
 if TYPE_CHECKING:
     from anndata import AnnData

@@ -18,7 +18,7 @@ from napari_strata.cli.common import (
     job,
     opens_section,
 )
-from napari_strata.errors import StrataError
+from napari_strata.core.errors import StrataError
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -43,18 +43,17 @@ def domains(
     seed: Seed = 0,
 ) -> None:
     """Find tissue domains."""
-    from napari_strata import slots
     from napari_strata.io.writing import write_table
-    from napari_strata.render.summaries import describe_domains
+    from napari_strata.report.summaries import describe_domains
 
     with job(reads=[section, *(embeddings or [])], writes=[out, genes]):
         _check_name(out)
         data = strata.read(section, **reading)
         keys = strata.add_embeddings(data, embeddings) if embeddings else None
-        strata.find_domains(data, n_domains, keys=keys, clusterer=clusterer, top=top, refine=refine, seed=seed)
+        found = strata.find_domains(data, n_domains, keys=keys, clusterer=clusterer, top=top, refine=refine, seed=seed)
         if genes is not None:
             write_table(strata.spatially_variable_genes(data), genes)
-        _write(data, slots.DOMAIN, out)
+        _write(data, str(found.name), out)
     typer.echo(f"{describe_domains(data)}\nWrote {out}.")
 
 
@@ -75,9 +74,9 @@ def segment(
     device: Device = None,
 ) -> None:
     """Learn from a few labelled regions, or from another section, and label every spot."""
-    from napari_strata import slots
+    from napari_strata.core import slots
     from napari_strata.embeddings.sample import DEFAULT_SAMPLERS
-    from napari_strata.render.summaries import describe_segmentation
+    from napari_strata.report.summaries import describe_segmentation
 
     with job(reads=[section, annotations, *(learn_from or []), *(embeddings or [])], writes=[out]):
         _check_name(out)
@@ -134,10 +133,10 @@ def _check_name(out: Path) -> None:
 
 
 def _write(data: "AnnData", key: str, out: Path) -> None:
-    from napari_strata import slots
+    from napari_strata.core.labelling import Labelling
     from napari_strata.io.writing import write_table
 
     if out.suffix.lower() == ".csv":
-        write_table(data.obs[[key, slots.confidence_key(key)]].rename_axis("barcode"), out)
+        write_table(data.obs[[key, Labelling(key).confidence_key]].rename_axis("barcode"), out)
     else:
         strata.write(data, out)

@@ -44,7 +44,7 @@ def map_cells(
     seed: Seed = 0,
 ) -> None:
     """Map scRNA-seq cells onto a section."""
-    from napari_strata import slots
+    from napari_strata.core import slots
     from napari_strata.mapping.export import export_mapping
 
     with job(reads=[cells, section, annotations], writes=[out / "mapping.h5", out / "section_mapped.h5ad"]):
@@ -77,7 +77,7 @@ def backbones(
 ) -> None:
     """Compare the five backbones on labelled cells, by kNN accuracy in their latent spaces."""
     from napari_strata.io.writing import write_table
-    from napari_strata.render.figure import save_figure
+    from napari_strata.report.figure import save_figure
 
     plot = plot or out.with_suffix(".png")
     with job(reads=[cells, annotations], writes=[out, plot]):

@@ -18,7 +18,7 @@ from napari_strata.cli.common import (
     job,
     opens_section,
 )
-from napari_strata.errors import StrataError
+from napari_strata.core.errors import StrataError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -54,9 +54,9 @@ def rank(
     device: Device = None,
 ) -> None:
     """Rank embeddings without labels: those given, else those in the section, else sampled ones."""
-    from napari_strata import slots
+    from napari_strata.core import slots
     from napari_strata.io.writing import write_table
-    from napari_strata.render.summaries import describe_agreement
+    from napari_strata.report.summaries import describe_agreement
 
     with job(reads=[section, annotations, *(embeddings or [])], writes=[out, save]):
         data = strata.read(section, **reading)
@@ -98,8 +98,8 @@ def validate(
     """Check MP-MIM against known labels, over k, layers and filters."""
     from napari_strata.io.writing import write_table
     from napari_strata.ranking.sweep import KS
-    from napari_strata.render.figure import save_figure
-    from napari_strata.render.summaries import describe_validation
+    from napari_strata.report.figure import save_figure
+    from napari_strata.report.summaries import describe_validation
 
     plot = plot or out.with_suffix(".png")
     with job(reads=[section, annotations, *(embeddings or [])], writes=[out, plot]):
@@ -116,7 +116,7 @@ def validate(
 def _candidates(
     data: "AnnData", files: list[Path] | None, samplers: list[str] | None, seed: int, device: str | None
 ) -> list[str] | None:
-    from napari_strata import slots
+    from napari_strata.core import slots
 
     keys = strata.add_embeddings(data, files) if files else []
     if samplers:

@@ -12,10 +12,10 @@ import pandas as pd
 
 from napari_strata.cohort.runners import on_cluster, on_this_machine
 from napari_strata.cohort.section import Row, tasks_for
-from napari_strata.errors import StrataError
+from napari_strata.core.errors import StrataError
+from napari_strata.core.progress import track
 from napari_strata.io.files import PathLike, absolute
 from napari_strata.io.writing import write_table
-from napari_strata.progress import track
 
 SUMMARY = "summary.csv"
 COLUMNS = {
@@ -35,16 +35,32 @@ def batch(
 ) -> pd.DataFrame:
     """Find each section's domains, and write ``result.h5ad`` and ``report.html`` into a folder for it under ``out``.
 
-    The returned table, also written as ``summary.csv``, has a row for each section. Its ``status`` is "done", or
-    "failed" with the ``error``. A section whose files and settings have not changed since it was done is not run again.
-    A result that someone has edited is never replaced: its section fails, with an error that says so.
+    A section whose files and settings have not changed since it was done is not run again. A result that someone
+    has edited is never replaced: its section fails, with an error that says so.
 
     Parameters
     ----------
+    sections
+        A folder of sections, or the path of each.
+    out
+        The folder for the results.
+    n_domains, seed
+        As in `find_domains`.
     scheduler
         The address of a Dask cluster whose workers have napari-strata and see the same paths.
     reading
         Options of `read`, for every section.
+
+    Returns
+    -------
+    A row for each section, also written as ``summary.csv``. Its ``status`` is "done", or "failed" with the
+    ``error``.
+
+    Examples
+    --------
+    >>> strata.write(strata.simulate_section(n_spots=200), "first.h5ad")
+    >>> strata.batch(["first.h5ad"], "results", n_domains=6)["status"].tolist()
+    ['done']
     """
     paths = [sections] if isinstance(sections, str | os.PathLike) else list(sections)
     if not paths:

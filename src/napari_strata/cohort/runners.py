@@ -9,11 +9,11 @@ from time import sleep
 from typing import Any
 
 from napari_strata.cohort.section import Row, Task, analyse
-from napari_strata.errors import StrataError, message_of
-from napari_strata.progress import checkpoint
+from napari_strata.core.errors import StrataError, message_of
+from napari_strata.core.progress import checkpoint
 
 DIED = "The process that analysed it died, perhaps for lack of memory."
-CONNECT_SECONDS = 10
+CONNECT_SECONDS = 10  # a live cluster answers at once, so a longer wait only hides a wrong address
 
 
 def on_this_machine(tasks: list[Task]) -> Generator[tuple[Task, Row], None, None]:

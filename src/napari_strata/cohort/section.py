@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any
 
 import napari_strata as strata
-from napari_strata import slots
-from napari_strata.errors import StrataError, message_of
+from napari_strata.core import slots
+from napari_strata.core.errors import StrataError, message_of
+from napari_strata.core.labelling import labelling_of
+from napari_strata.core.notes import hearing_notes
 from napari_strata.io.edited import sparing_edits
 from napari_strata.io.files import section_name
 from napari_strata.io.read import files_read
 from napari_strata.io.writing import writing
-from napari_strata.notes import hearing_notes
 
 RESULT, REPORT, RECORD = "result.h5ad", "report.html", "record.json"
 Row = dict[str, Any]
@@ -71,7 +72,7 @@ def analyse(task: Task) -> Row:
             "genes": section.n_vars,
             "domains": found["n_domains"],
             "structured": found["structured"],
-            "confidence": round(float(section.obs[slots.CONFIDENCE].mean()), 3),
+            "confidence": round(float(section.obs[labelling_of(section).confidence_key].mean()), 3),
             "best_embedding": found["keys"][0],
             "notes": " ".join(notes) or None,
         }

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from napari_strata.errors import StrataError
+from napari_strata.core.errors import StrataError
 
 MOUSE_BRAIN = "V1_Adult_Mouse_Brain"  # 10x Genomics, CC BY 4.0
 

@@ -7,9 +7,9 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from napari_strata import slots
+from napari_strata.core import slots
+from napari_strata.core.progress import track
 from napari_strata.datasets.tissue import DOMAINS, Tissue
-from napari_strata.progress import track
 
 CELL_TYPES = (
     "Astrocyte", "Upper neuron", "Middle neuron", "Deep neuron", "Oligodendrocyte", "Tumour cell", "Immune cell",
@@ -24,16 +24,34 @@ COMPOSITION = np.array([
     [0.14, 0.00, 0.00, 0.06, 0.70, 0.00, 0.04, 0.06],
     [0.04, 0.00, 0.02, 0.00, 0.00, 0.66, 0.18, 0.10],
 ])  # fmt: skip
-CELLS_PER_SPOT = 8
-DISPERSION = 4.0
-VALUES_PER_CHUNK = 4_000_000
-EMBEDDING_NOISE = (0.15, 0.3, 0.5, 0.8, 1.2, 2.0, 4.0)
+CELLS_PER_SPOT = 8  # a Visium spot covers up to about ten
+DISPERSION = 4.0  # more variable than Poisson counts, as real ones are
+VALUES_PER_CHUNK = 4_000_000  # keeps the dense means at tens of megabytes
+EMBEDDING_NOISE = (0.15, 0.3, 0.5, 0.8, 1.2, 2.0, 4.0)  # from nearly perfect to nearly useless, to be ranked
 
 
 def simulate_section(*, n_spots: int = 3000, n_genes: int = 600, depth: float = 900, seed: int = 0) -> AnnData:
-    """A simulated section of about ``n_spots`` spots with ``depth`` counts each, and its histology.
+    """Simulate a layered section with a tumour, and its histology.
 
-    ``obs["domain"]`` holds the true domains, and ``obsm`` embeddings from good to bad.
+    Parameters
+    ----------
+    n_spots
+        About how many.
+    n_genes
+        How many.
+    depth
+        The mean counts of a spot.
+    seed
+        The same seed gives the same result.
+
+    Returns
+    -------
+    Counts, with the true domains in ``obs["domain"]``, and embeddings from good to bad in ``obsm``.
+
+    Examples
+    --------
+    >>> "Tumour" in strata.simulate_section(n_spots=200).obs["domain"].cat.categories
+    True
     """
     rng = np.random.default_rng([seed, 1])
     tissue = Tissue(n_spots)
@@ -52,7 +70,26 @@ def simulate_section(*, n_spots: int = 3000, n_genes: int = 600, depth: float = 
 
 
 def simulate_reference(*, n_cells: int = 2000, n_genes: int = 600, depth: float = 2500, seed: int = 0) -> AnnData:
-    """Simulated cells of the types in the section with the same ``n_genes`` and ``seed``, in ``obs["cell_type"]``."""
+    """Simulate a scRNA-seq reference for `simulate_section`.
+
+    Parameters
+    ----------
+    n_cells
+        How many.
+    n_genes, seed
+        The section with the same two values has these cell types.
+    depth
+        The mean counts of a cell.
+
+    Returns
+    -------
+    Counts, with the types in ``obs["cell_type"]``.
+
+    Examples
+    --------
+    >>> strata.simulate_reference(n_cells=50).shape
+    (50, 600)
+    """
     rng = np.random.default_rng([seed, 2])
     types = rng.choice(len(CELL_TYPES), n_cells, p=COMPOSITION.mean(axis=0))
     cells = _counts(np.eye(len(CELL_TYPES))[types], type_profiles(n_genes, seed), depth, "cell", rng)

@@ -8,13 +8,13 @@ import numpy as np
 from scipy import ndimage
 
 DOMAINS = ("Layer 1", "Layer 2", "Layer 3", "Layer 4", "White matter", "Tumour")
-OUTSIDE = -1
-LAYER_DEPTHS = (0.33, 0.46, 0.58, 0.71)
+OUTSIDE = -1  # no domain's number
+LAYER_DEPTHS = (0.33, 0.46, 0.58, 0.71)  # uneven, so that the layers differ in thickness
 WIDTH, HEIGHT = 1.25, 1.0  # of the slide, in units of its height
-TISSUE_AREA = 0.676
+TISSUE_AREA = 0.676  # what the outline encloses, which gives the step for a number of spots
 PITCH = 100.0  # between spots, in µm; one pixel of the coordinates is 1 µm
-SPOT_DIAMETER = 55.0
-PICTURE_HEIGHT = 800
+SPOT_DIAMETER = 55.0  # Visium's, in µm
+PICTURE_HEIGHT = 800  # shows the layers' texture, and is painted in a moment
 
 _STAIN = np.array(
     [(238, 190, 212), (222, 160, 198), (232, 172, 196), (214, 150, 190), (240, 178, 186), (188, 120, 178)]

@@ -1,1 +1,1 @@
-"""Tissue domains and spatially variable genes."""
+"""Finding and learning domains, and describing, judging and correcting any labelling."""

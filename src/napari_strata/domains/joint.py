@@ -9,13 +9,13 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from napari_strata import slots
-from napari_strata.errors import StrataError
+from napari_strata.core import slots
+from napari_strata.core.errors import StrataError
+from napari_strata.core.labelling import labels_of
 from napari_strata.preprocess.counts import counts_of
 from napari_strata.preprocess.gene_names import find_genes
-from napari_strata.qc.agreement import labels_of
 
-FEWEST_SHARED = 10
+FEWEST_SHARED = 10  # fewer genes in common mean another species, or another kind of gene name
 PART = "strata_part"
 
 

@@ -7,12 +7,12 @@ from typing import Literal
 
 import numpy as np
 
-from napari_strata.clustering.kmeans import kmeans
-from napari_strata.clustering.leiden import leiden
-from napari_strata.clustering.mixture import mixture
-from napari_strata.embeddings.basis import Basis
-from napari_strata.parallel import parallel_map
-from napari_strata.progress import track
+from napari_strata.core.progress import track
+from napari_strata.embeddings.pca_views import PcaViews
+from napari_strata.numerics.kmeans import kmeans
+from napari_strata.numerics.leiden import leiden
+from napari_strata.numerics.mixture import mixture
+from napari_strata.numerics.parallel import parallel_map
 
 Clusterer = Literal["mixture", "kmeans", "leiden"]
 
@@ -20,14 +20,14 @@ MEMBERS = {"mixture": 72, "kmeans": 48, "leiden": 10}
 
 
 def cluster_candidates(
-    embeddings: Sequence[np.ndarray], basis: Basis, counts: Sequence[int], clusterer: Clusterer, seed: int
+    embeddings: Sequence[np.ndarray], pca: PcaViews, counts: Sequence[int], clusterer: Clusterer, seed: int
 ) -> dict[int, list[np.ndarray]]:
-    """For each number of clusters, labelings of the candidates in turn, each from its own random start."""
+    """For each number of clusters, labellings of the candidates in turn, each from its own random start."""
 
     def cluster(member: int) -> dict[int, np.ndarray]:
         embedding, start = embeddings[member % len(embeddings)], seed * 1000 + member
         if clusterer == "mixture":
-            return mixture(embedding, basis.layout.sample.edges, basis.time, counts, start)
+            return mixture(embedding, pca.spot_graph.sample.edges, pca.diffusion_time, counts, start)
         if clusterer == "kmeans":
             return {k: kmeans(embedding, k, seed=start, starts=2, tolerance=1e-4) for k in counts}
         return {k: leiden(embedding, k, start) for k in counts}

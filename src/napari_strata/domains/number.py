@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from napari_strata.clustering.agreement import adjusted_rand
+from napari_strata.numerics.agreement import adjusted_rand
 
-MOST = 14
-SPOTS_PER_DOMAIN = 25
+MOST = 14  # each further number costs a clustering of every candidate, and few sections show more
+SPOTS_PER_DOMAIN = 25  # the stability of smaller domains is mostly chance
 
 
 def candidate_counts(n_spots: int) -> list[int]:
@@ -16,16 +16,16 @@ def candidate_counts(n_spots: int) -> list[int]:
 
 
 def stability_curve(members: dict[int, list[np.ndarray]]) -> pd.Series:
-    """For each number of domains, the mean ARI between labelings from different candidates and starts."""
+    """For each number of domains, the mean ARI between labellings from different candidates and starts."""
     stability = {
         k: np.mean(
             [
-                adjusted_rand(labels, labelings[(at - step) % len(labelings)])
-                for at, labels in enumerate(labelings)
+                adjusted_rand(labels, labellings[(at - step) % len(labellings)])
+                for at, labels in enumerate(labellings)
                 for step in (1, 3, 7)
             ]
         )
-        for k, labelings in members.items()
+        for k, labellings in members.items()
     }
     return pd.Series(stability, name="stability").rename_axis("n_domains")
 

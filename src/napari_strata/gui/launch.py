@@ -4,26 +4,43 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from napari_strata.gui.layers import add_section
+from napari_strata.gui.canvas.layers import add_section
 from napari_strata.gui.reader import open_path
-from napari_strata.gui.state import OpenSection
+from napari_strata.gui.workspace.open_section import OpenSection
 from napari_strata.io.files import PathLike
-from napari_strata.io.picture import picture_of
+from napari_strata.io.scene import scene_of
 
 if TYPE_CHECKING:
     from anndata import AnnData
     from napari import Viewer
 
-    from napari_strata.gui.widgets.dock import Dock
+    from napari_strata.gui.steps.dock import Dock
 
 DOCKS = ("Section", "View", "Rank", "Domains", "Map cells")
 
 
 def view(section: AnnData | PathLike, *, block: bool = True, **options: Any) -> Viewer:
-    """Open a section in napari. The docks write their results into this same AnnData.
+    """Open a section in napari, with every dock.
 
-    A script waits here until the window closes, unless ``block=False``; a notebook never waits. With a path,
-    the options are those of `read`.
+    Parameters
+    ----------
+    section
+        An AnnData, into which the docks write their results, or a path.
+    block
+        Whether a script waits here until the window closes. A notebook never waits.
+    options
+        Those of `read`, with a path.
+
+    Returns
+    -------
+    napari's viewer.
+
+    Examples
+    --------
+    >>> viewer = strata.view(strata.simulate_section(n_spots=200), block=False)
+    >>> viewer.title
+    'Strata: section'
+    >>> viewer.close()
     """
     import napari
     from anndata import AnnData
@@ -32,7 +49,7 @@ def view(section: AnnData | PathLike, *, block: bool = True, **options: Any) -> 
         data = section
         opened = OpenSection(
             "section",
-            picture_of(data),
+            scene_of(data),
             lambda: data,
             f"...  # your AnnData of {data.n_obs} spots and {data.n_vars} genes",
         )
@@ -63,7 +80,7 @@ def open_window(section: OpenSection, front: str) -> tuple[Viewer, Dock]:
     viewer = napari.Viewer(title=f"Strata: {section.name}")
     docks = {name: viewer.window.add_plugin_dock_widget("napari-strata", name, tabify=True) for name in DOCKS}
     frame, dock = docks[front]
+    QApplication.processEvents()  # the tabs appear, and the canvas takes its size before the section is fitted to it
     frame.raise_()
-    QApplication.processEvents()  # the canvas takes its final size before the section is fitted to it
     add_section(viewer, section)
     return viewer, dock

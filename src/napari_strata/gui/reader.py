@@ -7,14 +7,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from napari_strata.errors import Ambiguous
-from napari_strata.gui.layers import LayerData, layer_data
-from napari_strata.gui.state import OpenSection
+from napari_strata.core.errors import Ambiguous
+from napari_strata.gui.canvas.follower import workspace_of
+from napari_strata.gui.canvas.layers import LayerData, layer_data
+from napari_strata.gui.workspace.open_section import OpenSection, opening_of
 from napari_strata.io import packed
 from napari_strata.io.files import PathLike, absolute, section_name
-from napari_strata.io.picture import picture_of
-from napari_strata.io.read import is_section, quick_picture, read
-from napari_strata.qc.script import call
+from napari_strata.io.read import is_section, quick_scene, read
+from napari_strata.io.scene import scene_of
 
 
 def open_path(
@@ -23,13 +23,13 @@ def open_path(
     """Where the picture needs the whole section, that is read now, through ``run``."""
     found = absolute(packed.found(path))
     name = " ".join(filter(None, [section_name(found), options.get("sample")]))
-    opening = call("read", found, on=None, **options)
-    if picture := quick_picture(found, **options):
-        return OpenSection(name, picture, partial(read, found, **options), opening)
+    opening = opening_of(found, **options)
+    if scene := quick_scene(found, **options):
+        return OpenSection(name, scene, partial(read, found, **options), opening)
 
     def whole() -> OpenSection:
         data = read(found, **options)
-        return OpenSection(name, picture_of(data), lambda: data, opening)
+        return OpenSection(name, scene_of(data), lambda: data, opening)
 
     section: OpenSection = run(whole)
     return section
@@ -43,9 +43,13 @@ def get_reader(path: str | list[str]) -> Callable[[str | list[str]], list[LayerD
 
 
 def _open_asking(path: str, **options: Any) -> OpenSection:
-    from napari_strata.gui.jobs import wait_for
-    from napari_strata.gui.questions import answer
+    import napari
 
+    from napari_strata.gui.controls.jobs import wait_for
+    from napari_strata.gui.controls.questions import answer
+
+    if (viewer := napari.current_viewer()) is not None:
+        workspace_of(viewer)  # so that the canvas shows one section at a time, even with no dock open
     try:
         return open_path(path, lambda work: wait_for(work, f"Reading {Path(path).name}"), **options)
     except Ambiguous as question:

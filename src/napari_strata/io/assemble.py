@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from napari_strata import slots
-from napari_strata.errors import Ambiguous, StrataError
+from napari_strata.core import slots
+from napari_strata.core.errors import Ambiguous, StrataError
+from napari_strata.core.notes import note
 from napari_strata.io import limits
 from napari_strata.io.barcodes import Barcodes
 from napari_strata.io.count_tables import TOTAL
@@ -22,7 +23,6 @@ from napari_strata.io.samples.names import POSITIONS, Match
 from napari_strata.io.samples.sample import Sample
 from napari_strata.io.tables import peek, read_table
 from napari_strata.io.text import read_text
-from napari_strata.notes import note
 
 if TYPE_CHECKING:
     from anndata import AnnData

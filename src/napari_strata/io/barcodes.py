@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 import pandas as pd
 
-from napari_strata.errors import StrataError
+from napari_strata.core.errors import StrataError
+from napari_strata.core.notes import note
 from napari_strata.io.headers import BARCODE_HEADER, UNNAMED
 from napari_strata.io.tables import read_table
-from napari_strata.notes import note
 
 if TYPE_CHECKING:
     from anndata import AnnData

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from napari_strata.errors import StrataError
+from napari_strata.core.errors import StrataError
 from napari_strata.io import limits
 from napari_strata.io.headers import BARCODE_HEADER, GENE_HEADER, UNNAMED, unique_names
 from napari_strata.io.labels import typed

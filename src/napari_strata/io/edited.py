@@ -15,8 +15,9 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
-from napari_strata import slots
-from napari_strata.errors import StrataError
+from napari_strata.core import log, slots
+from napari_strata.core.errors import StrataError
+from napari_strata.core.labelling import is_correction
 
 _is_sparing = ContextVar("strata_sparing_edits", default=False)
 
@@ -51,9 +52,11 @@ def _why_keep(path: Path) -> str | None:
     if (entry := _entry_for(path)).exists():
         return None if entry.read_text() == _digest(path) else "was changed after a command wrote it"
     with suppress(OSError), h5py.File(path, locking=False) as file:  # what is not HDF5 holds no edits that we know of
-        if "obs" in file and f"uns/{slots.UNS}" not in file:
+        if "obs" in file and f"uns/{slots.UNS}/format_version" not in file:
             return "was saved by another program"
-        if any(name in file for name in (f"obs/{slots.EDIT}", f"obs/{slots.EXCLUDED}", f"uns/{slots.UNS}/by_hand")):
+        entries = file[key].asstr()[()] if (key := f"uns/{slots.UNS}/log") in file else ()
+        is_logged = any(operation.call in log.BY_HAND for operation in log.operations_in(entries))
+        if is_logged or ("obs" in file and any(map(is_correction, file["obs"]))):  # earlier versions kept no log
             return "holds edits made by hand"
     return None
 

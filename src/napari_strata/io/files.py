@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from napari_strata.errors import StrataError
-from napari_strata.progress import Cancelled
+from napari_strata.core.errors import StrataError
+from napari_strata.core.progress import Cancelled
 
 PathLike = str | os.PathLike[str]
 

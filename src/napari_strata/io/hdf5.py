@@ -11,10 +11,10 @@ from typing import Any
 import h5py
 import pandas as pd
 
-from napari_strata.errors import StrataError
+from napari_strata.core.errors import StrataError
+from napari_strata.core.progress import Cancelled, checkpoint
 from napari_strata.io.files import PathLike, cause_of
 from napari_strata.io.writing import writing
-from napari_strata.progress import Cancelled, checkpoint
 
 
 def write_elements(path: PathLike, elements: Mapping[str, Any], attributes: Mapping[str, Any]) -> None:

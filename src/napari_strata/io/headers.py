@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from napari_strata.errors import StrataError
+from napari_strata.core.errors import StrataError
 from napari_strata.io.numbers import NO_NUMBER
 
 UNNAMED = "unnamed "

@@ -15,14 +15,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from napari_strata import slots
-from napari_strata.errors import Ambiguous, StrataError
+from napari_strata.core import slots
+from napari_strata.core.errors import Ambiguous, StrataError
+from napari_strata.core.log import logged
+from napari_strata.core.notes import note
 from napari_strata.io import packed
 from napari_strata.io.colour_modes import on_white
 from napari_strata.io.files import PathLike
 from napari_strata.io.images import Slide, displayable, read_slide
 from napari_strata.io.scale import TOLERANCE, grid_of, microns_per_unit, scale_factor
-from napari_strata.notes import note
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -94,6 +95,7 @@ def library_of(
     return library
 
 
+@logged
 def add_image(
     section: AnnData, path: PathLike, *, image_scale: float | None = None, library: str | None = None
 ) -> None:
@@ -114,7 +116,6 @@ def add_image(
 
     Examples
     --------
-    >>> import napari_strata as strata
     >>> from PIL import Image
     >>> Image.new("RGB", (400, 400), "pink").save("stain.png")
     >>> strata.add_image(strata.simulate_section(n_spots=100), "stain.png", image_scale=0.25)
@@ -130,7 +131,6 @@ def add_image(
     scale = image_scale or _fitting_scale(slide, file, xy, microns)
     width, height = slide.pixel_size or (0, 0)
     new = library_of(slide, file, scale, None if np.isclose(width, height, 1e-3) else np.diag([1, height / width, 1]))
-    new["added"] = {"path": str(file.resolve()), "scale": scale}
     if microns is None and width:
         new["scalefactors"]["microns_per_pixel"] = width * scale
     kept = {key: value for key, value in old.get("scalefactors", {}).items() if not key.startswith("tissue_")}
@@ -138,6 +138,7 @@ def add_image(
     slots.set_library(section, name, new)
 
 
+@logged
 def place_image(section: AnnData, placement: ArrayLike, *, library: str | None = None) -> None:
     """Move the picture under the spots.
 
@@ -152,7 +153,6 @@ def place_image(section: AnnData, placement: ArrayLike, *, library: str | None =
 
     Examples
     --------
-    >>> import napari_strata as strata
     >>> strata.place_image(strata.simulate_section(n_spots=100), [[1, 0, 50], [0, 1, 0], [0, 0, 1]])  # to the right
     """
     libraries, matrix = slots.libraries(section), np.array(placement, dtype=float)
@@ -162,7 +162,6 @@ def place_image(section: AnnData, placement: ArrayLike, *, library: str | None =
     if matrix.shape != (3, 3) or not abs(np.linalg.det(matrix)) > 0:
         raise StrataError("The placement is not an invertible 3 × 3 matrix; give one whose last row is 0, 0, 1.")
     slots.set_library(section, name, {**libraries[name], "placement": matrix})
-    slots.mark_by_hand(section)
 
 
 def _fitting_scale(slide: Slide, file: Path, xy: np.ndarray, microns: float | None) -> float:

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from napari_strata.core.notes import note
 from napari_strata.io import limits, packed
 from napari_strata.io.colour_modes import on_white
 from napari_strata.io.files import reading
 from napari_strata.io.tiff import read_tiff
-from napari_strata.notes import note
 
 TIFFS = (".tif", ".tiff", ".btf", ".tf8", ".svs", ".qptiff", ".ndpi")
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", *TIFFS)

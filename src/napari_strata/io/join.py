@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from napari_strata import slots
-from napari_strata.errors import StrataError
+from napari_strata.core import slots
+from napari_strata.core.errors import StrataError
+from napari_strata.core.log import logged
+from napari_strata.core.progress import track
 from napari_strata.io import packed
 from napari_strata.io.barcodes import Barcodes
 from napari_strata.io.files import PathLike
@@ -21,18 +23,36 @@ from napari_strata.io.labels import typed
 from napari_strata.io.numbers import as_numbers
 from napari_strata.io.regions import add_geojson, holds_regions
 from napari_strata.io.tables import table_name
-from napari_strata.progress import track
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
 
+@logged
 def add_embeddings(section: AnnData, source: PathLike | Iterable[PathLike]) -> list[str]:
-    """Add the embeddings in a folder, a file or several files, and return their keys.
+    """Add the embeddings in a folder, a file or several files.
 
     Each file is a table with a column of barcodes and a column for each dimension. It goes to
     ``obsm`` under its name without the suffix, with NaN for the spots it lacks. Where ``obsm`` holds
     something else under that name, a number is appended. If any file is refused, nothing is added.
+
+    Parameters
+    ----------
+    section
+        The embeddings go to its ``obsm``.
+    source
+        A folder, a file or several files.
+
+    Returns
+    -------
+    Their keys.
+
+    Examples
+    --------
+    >>> section = strata.simulate_section(n_spots=200)
+    >>> section.to_df().iloc[:, :5].to_csv("model_a.csv")
+    >>> strata.add_embeddings(section, "model_a.csv")
+    ['model_a']
     """
     barcodes = Barcodes.of(section)
     paths = [file for path in ([source] if isinstance(source, str | OsPath) else source) for file in _tables(path)]
@@ -45,17 +65,34 @@ def add_embeddings(section: AnnData, source: PathLike | Iterable[PathLike]) -> l
             key = f"{name}_{(copy := copy + 1)}"
         section.obsm[key] = values
         keys.append(key)
-    files = [*slots.recorded(section, "embeddings").get("files", ()), *(str(path.resolve()) for path in paths)]
-    slots.record(section, "embeddings", files=list(dict.fromkeys(files)))
     return keys
 
 
+@logged
 def add_annotations(section: AnnData, path: PathLike) -> list[str]:
-    """Add a table's columns to ``obs`` by barcode, and return the names of those that are labels.
+    """Add a table's columns to ``obs`` by barcode.
 
     Spots that the table lacks get missing values. Where ``obs`` holds something else under a
     column's name, the file's name is appended. Space Ranger's position columns are left out.
     Labels stay as they were typed. A file of regions, from QuPath or Xenium Explorer, goes to `add_geojson`.
+
+    Parameters
+    ----------
+    section
+        The columns go to its ``obs``.
+    path
+        A CSV, TSV, Parquet or GeoJSON file.
+
+    Returns
+    -------
+    The names of the new columns that are labels.
+
+    Examples
+    --------
+    >>> section = strata.simulate_section(n_spots=200)
+    >>> section.obs[["domain"]].rename(columns={"domain": "layer"}).to_csv("layers.csv")
+    >>> strata.add_annotations(section, "layers.csv")
+    ['layer']
     """
     file = packed.found(path)
     if holds_regions(file):
@@ -78,7 +115,6 @@ def add_annotations(section: AnnData, path: PathLike) -> list[str]:
     for name, values in added.items():
         if name not in section.obs:
             section.obs[name] = values
-    slots.mark_by_hand(section)
     return [name for name in slots.label_columns(section) if name in added]
 
 

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from napari_strata import slots
+from napari_strata.core import slots
+from napari_strata.core.notes import listed, note
 from napari_strata.io.numbers import NO_NUMBER, WRITTEN_FOR_A_GAP, parsed
-from napari_strata.notes import listed, note
 
 _MEASUREMENT = re.compile(
     r"score|dist|prob|conf|frac|share|percent|pct|ratio|count|area|size|dose|conc|dens|depth|intens|mean|value|[µu]m\b",

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, SupportsInt
 
-from napari_strata.errors import StrataError
+from napari_strata.core.errors import StrataError
 
 LIMITS = {
     "spots": 20_000_000,  # a whole Visium HD slide has 11 million 2 µm bins

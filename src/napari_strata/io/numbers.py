@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from napari_strata.errors import StrataError
+from napari_strata.core.errors import StrataError
 
 WRITTEN_FOR_A_GAP = ("NA", "NaN", "nan", "<NA>", "#N/A")  # by R, pandas and Excel
 NO_NUMBER = ("", *WRITTEN_FOR_A_GAP, "N/A", "n/a", "na", "None", "none", "NULL", "null", "-nan")

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from napari_strata import slots
-from napari_strata.errors import StrataError
+from napari_strata.core import slots
+from napari_strata.core.errors import StrataError
 from napari_strata.io import limits, packed
 from napari_strata.io.barcodes import take_cosmx_names
 from napari_strata.io.files import reading
@@ -34,8 +34,8 @@ def read_outlines(section: AnnData) -> pd.DataFrame:
 
     Examples
     --------
-    >>> import napari_strata as strata
-    >>> strata.read_outlines(strata.read("xenium/outs"))  # doctest: +SKIP
+    >>> strata.read_outlines(strata.read("xenium")).columns.tolist()
+    ['x', 'y']
     """
     record = slots.recorded(section, "outlines")
     if not record:

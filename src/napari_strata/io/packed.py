@@ -18,9 +18,9 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import IO, Any, cast
 
+from napari_strata.core.progress import checkpoint
 from napari_strata.io import limits
 from napari_strata.io.files import PathLike, existing, reading, refuse_broken_link
-from napari_strata.progress import checkpoint
 
 BLOCK = 1 << 22  # bytes read between checks of a limit
 _ARCHIVE = re.compile(r"\.(zip|tar|tgz|tar\.bz2|tar\.xz)$", re.IGNORECASE)

@@ -7,24 +7,25 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from napari_strata import slots
-from napari_strata.errors import Ambiguous, StrataError
+from napari_strata.core import slots
+from napari_strata.core.errors import Ambiguous, StrataError
+from napari_strata.core.log import logged
+from napari_strata.core.notes import hearing_notes, note
+from napari_strata.core.progress import report
 from napari_strata.io import packed, refusals
 from napari_strata.io.files import PathLike, existing
 from napari_strata.io.formats import Options, cosmx, h5ad, merscope, plain, spaceranger, spatialdata, stereoseq, xenium
 from napari_strata.io.histology import add_image
-from napari_strata.io.picture import Picture
 from napari_strata.io.samples.listing import PackedError
 from napari_strata.io.samples.names import COUNTS, POSITIONS, SampleName, Wish
 from napari_strata.io.samples.sample import Sample
 from napari_strata.io.samples.search import Search
+from napari_strata.io.scene import Scene
 from napari_strata.io.tables import table_name
 from napari_strata.io.upright import libraries_for_scanpy
-from napari_strata.notes import hearing_notes, note
 from napari_strata.preprocess.counts import describe_counts
 from napari_strata.preprocess.gene_names import with_gene_names
 from napari_strata.preprocess.matrices import name_counts
-from napari_strata.progress import report
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -33,6 +34,7 @@ INSTRUMENTS = (spaceranger, xenium, merscope, cosmx, stereoseq)
 WHOLE_SECTIONS = (h5ad, spatialdata)
 
 
+@logged
 def read(
     path: PathLike,
     *,
@@ -78,7 +80,6 @@ def read(
 
     Examples
     --------
-    >>> import napari_strata as strata
     >>> strata.write(strata.simulate_section(n_spots=100, n_genes=50), "section.h5ad")
     >>> strata.read("section.h5ad").n_vars
     50
@@ -122,17 +123,17 @@ def is_section(path: Path) -> bool:
         return False
 
 
-def quick_picture(path: Path, **given: Any) -> Picture | None:
+def quick_scene(path: Path, **given: Any) -> Scene | None:
     """The spots and histology without the counts, where the format allows that and nothing need be unpacked."""
     options = Options(**given)
     with suppress(PackedError), hearing_notes(lambda _: None):  # reading the section will say the same
         sample = _sample_at(path, options, unpack=False)
-        if sample is None or options.image or options.section_key or options.x or not hasattr(sample.format, "picture"):
+        if sample is None or options.image or options.section_key or options.x or not hasattr(sample.format, "scene"):
             return None
         if any(packed.is_packed(file) and not table_name(file) for file in sample.every_file):
             return None
-        picture: Picture | None = sample.format.picture(sample, options)
-        return picture
+        scene: Scene | None = sample.format.scene(sample, options)
+        return scene
     return None
 
 

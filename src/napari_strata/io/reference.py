@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Literal
 
 import pandas as pd
 
-from napari_strata.errors import Ambiguous, StrataError, choose, require_choice
+from napari_strata.core.errors import Ambiguous, StrataError, choose, require_choice
+from napari_strata.core.log import logged
+from napari_strata.core.progress import report
 from napari_strata.io import count_files, packed, refusals, tenx
 from napari_strata.io.count_tables import read_counts, transposed
 from napari_strata.io.files import PathLike
@@ -18,7 +20,6 @@ from napari_strata.io.read import settle_counts
 from napari_strata.io.samples.listing import files_of
 from napari_strata.io.samples.names import SampleName, named
 from napari_strata.io.tables import peek, table_name
-from napari_strata.progress import report
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -32,6 +33,7 @@ _GENE = re.compile(
 )
 
 
+@logged
 def read_reference(
     path: PathLike,
     *,
@@ -58,7 +60,6 @@ def read_reference(
 
     Examples
     --------
-    >>> import napari_strata as strata
     >>> strata.simulate_reference(n_cells=30, n_genes=20).to_df().T.to_csv("cells.csv")
     >>> strata.read_reference("cells.csv").shape
     (30, 20)

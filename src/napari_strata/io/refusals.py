@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from napari_strata.errors import StrataError
+from napari_strata.core.errors import StrataError
 from napari_strata.io import count_files, packed, workbooks
 from napari_strata.io.formats import cosmx, merscope
 from napari_strata.io.samples.listing import files_of

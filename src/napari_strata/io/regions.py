@@ -9,14 +9,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from napari_strata import slots
-from napari_strata.errors import StrataError, choose
+from napari_strata.core import slots
+from napari_strata.core.errors import StrataError, choose
+from napari_strata.core.log import logged
+from napari_strata.core.notes import note
 from napari_strata.io import packed
 from napari_strata.io.files import PathLike, reading
 from napari_strata.io.numbers import as_numbers
 from napari_strata.io.tables import peek, read_table, table_name
 from napari_strata.io.text import read_json, read_start
-from napari_strata.notes import note
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -26,6 +27,7 @@ UNCLASSIFIED = "unclassified"
 _DETECTED = re.compile(r"cell|detection|tile", re.IGNORECASE)  # QuPath's kinds of object that nobody drew
 
 
+@logged
 def add_geojson(section: AnnData, path: PathLike, *, key_added: str | None = None, library: str | None = None) -> str:
     """Label the spots by the regions that hold them.
 
@@ -50,7 +52,6 @@ def add_geojson(section: AnnData, path: PathLike, *, key_added: str | None = Non
 
     Examples
     --------
-    >>> import napari_strata as strata
     >>> section = strata.simulate_section(n_spots=300)
     >>> strata.write_geojson(section, "drawn.geojson", "domain")
     >>> strata.add_geojson(section, "drawn.geojson")
@@ -72,7 +73,6 @@ def add_geojson(section: AnnData, path: PathLike, *, key_added: str | None = Non
     while key_added is None and key in section.obs:
         key += "_regions"
     section.obs[key] = pd.Categorical(labels)
-    slots.mark_by_hand(section)
     return key
 
 

@@ -1,4 +1,4 @@
-"""How far apart spots are, and how many µm one unit of the coordinates is."""
+"""How large spots are, and how many µm one unit of the coordinates is."""
 
 from __future__ import annotations
 
@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from napari_strata import slots
+from napari_strata.core import slots
+from napari_strata.spatial.spacing import neighbour_distances
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -15,18 +16,14 @@ if TYPE_CHECKING:
 VISIUM_PITCH = 100.0  # µm between the centres of two spots
 PITCH_IN_DIAMETERS = (1.35, 1.95)  # Space Ranger draws a spot 55 to 70 µm wide
 TOLERANCE = 0.05  # of a length that was estimated from the positions
-MOST_MEASURED = 50_000
-
-
-def spot_spacing(xy: np.ndarray) -> float:
-    """The usual distance from a spot to the next."""
-    apart = _distances(xy, [2, 3, 4])
-    return float(np.quantile(apart, 0.3)) if len(apart) else 1.0
 
 
 def spot_diameter(xy: np.ndarray, library: Mapping[str, Any]) -> float:
-    """As the file gives it, or else so that neighbours nearly touch."""
-    return scale_factor(library, "spot_diameter_fullres") or 0.9 * spot_spacing(xy)
+    """As the file gives it, or else so small that few neighbours overlap."""
+    if stated := scale_factor(library, "spot_diameter_fullres"):
+        return stated
+    distances = neighbour_distances(xy, [1, 2, 3])
+    return 0.9 * float(np.quantile(distances, 0.3)) if len(distances) else 1.0
 
 
 def scale_factor(library: Mapping[str, Any], key: str) -> float:
@@ -50,7 +47,11 @@ def microns_per_unit(xy: np.ndarray, library: Mapping[str, Any], grid: np.ndarra
     stated, fitted = scale_factor(library, "microns_per_pixel"), None if grid is None else _from_grid(xy, grid)
     if fitted and not np.isclose(stated, fitted, TOLERANCE):
         return fitted
-    if stated or not scale_factor(library, "fiducial_diameter_fullres") or not len(apart := _distances(xy, [2])):
+    if (
+        stated
+        or not scale_factor(library, "fiducial_diameter_fullres")
+        or not len(apart := neighbour_distances(xy, [1]))
+    ):
         return stated or None
     pitch = float(np.quantile(apart, 0.02))  # even among few of the spots, some are next to each other
     low, high = np.multiply(PITCH_IN_DIAMETERS, scale_factor(library, "spot_diameter_fullres"))
@@ -67,14 +68,3 @@ def _from_grid(xy: np.ndarray, grid: np.ndarray) -> float | None:
         return None
     is_exact = np.abs(steps @ fit - xy[known]).mean() < 2 * TOLERANCE * VISIUM_PITCH * across
     return float(2 / (down + across)) if is_exact else None
-
-
-def _distances(xy: np.ndarray, neighbours: list[int]) -> np.ndarray:
-    from scipy.spatial import KDTree
-
-    placed = xy[slots.complete(xy)]
-    if len(placed) > 2 * MOST_MEASURED:  # a strip through the middle will do
-        off_centre = np.abs(placed[:, 0] - np.median(placed[::100, 0]))
-        placed = placed[off_centre <= np.quantile(off_centre[::100], MOST_MEASURED / len(placed))]
-    distances = KDTree(placed, balanced_tree=False).query(placed[:: len(placed) // 2000 + 1], k=neighbours)[0]
-    return np.asarray(distances[np.isfinite(distances) & (distances > 0)])

@@ -13,14 +13,14 @@ from typing import Any, TextIO
 
 import pandas as pd
 
-from napari_strata.errors import StrataError
+from napari_strata.core.errors import StrataError
+from napari_strata.core.notes import listed, note
+from napari_strata.core.progress import checkpoint
 from napari_strata.io import limits, packed, workbooks
 from napari_strata.io.files import reading
 from napari_strata.io.headers import BARCODE_HEADER, GENE_HEADER, JUDGED_CELLS, Head, NamesASpot, head_of, no_spot
 from napari_strata.io.numbers import POINTED, POINTS_BETWEEN_THOUSANDS, decimals_or_thousands
 from napari_strata.io.text import open_text, read_start
-from napari_strata.notes import listed, note
-from napari_strata.progress import checkpoint
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", *workbooks.SUFFIXES)
 HEAD_LINES = 60  # more than any title above a table

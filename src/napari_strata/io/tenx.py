@@ -11,7 +11,7 @@ import h5py
 import numpy as np
 import pandas as pd
 
-from napari_strata.errors import StrataError
+from napari_strata.core.errors import StrataError
 from napari_strata.io import limits, packed
 from napari_strata.io.files import reading
 from napari_strata.io.headers import separator_of, unique_names

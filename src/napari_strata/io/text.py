@@ -10,11 +10,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, TextIO
 
-from napari_strata.errors import StrataError
+from napari_strata.core.errors import StrataError
+from napari_strata.core.progress import checkpoint
 from napari_strata.io import limits
 from napari_strata.io.files import reading
 from napari_strata.io.packed import BLOCK, opened
-from napari_strata.progress import checkpoint
 
 UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 WINDOWS = ("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp874", "cp932", "cp949")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from napari_strata import slots
+from napari_strata.core import slots
 from napari_strata.io.histology import ORIGINAL, histology_of
 from napari_strata.io.images import PREVIEW_SIDE
 from napari_strata.io.scale import spot_diameter

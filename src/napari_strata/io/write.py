@@ -5,8 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from napari_strata import slots
-from napari_strata.errors import StrataError
+from napari_strata.core import slots
+from napari_strata.core.errors import StrataError
 from napari_strata.io.files import PathLike
 from napari_strata.io.hdf5 import write_elements
 from napari_strata.io.upright import libraries_for_scanpy
@@ -32,7 +32,6 @@ def write(section: AnnData, path: PathLike) -> None:
 
     Examples
     --------
-    >>> import napari_strata as strata
     >>> strata.write(strata.simulate_section(n_spots=100), "section.h5ad")
     """
     require_h5ad(path)

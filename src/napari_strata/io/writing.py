@@ -13,10 +13,10 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from napari_strata.errors import StrataError
+from napari_strata.core.errors import StrataError
+from napari_strata.core.progress import checkpoint
 from napari_strata.io import edited
 from napari_strata.io.files import PathLike, cause_of
-from napari_strata.progress import checkpoint
 
 _SCRATCH = ".strata-partial-"
 _FORMULA = re.compile(r"[=+\-@\t\r]")

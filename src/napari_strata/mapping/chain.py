@@ -9,23 +9,23 @@ from torch import Tensor, nn
 
 from napari_strata.mapping.backbones import Vae
 from napari_strata.mapping.features import Platform, centred_within, log_normalised, z_scores
-from napari_strata.mapping.nearest import averaging, nearest
 from napari_strata.nn.likelihoods import adversarial, euclidean, linked
 from napari_strata.nn.networks import Correction, Encoder, parameter, ridge
 from napari_strata.nn.training import Trainer
-from napari_strata.pca import principal_axes, principal_components
-from napari_strata.spatial.layout import Layout
+from napari_strata.numerics.nearest import averaging, nearest
+from napari_strata.numerics.pca import principal_axes, principal_components
 from napari_strata.spatial.smoothing import diffuse
+from napari_strata.spatial.spot_graph import SpotGraph
 
-LATENT = 32
+LATENT = 32  # room for dozens of cell types, and still quick to search
 STEPS = {1: 100, 2: 150, 3: 150, 4: 100}
-PSEUDO_SPOTS = 3000
-INPUT_NOISE = 0.7
-ANCHOR_WEIGHT = 4.0
-ADVERSARY_WEIGHT = 3.0
-ANCHOR_CELLS, ALIKE_SPOTS = 20, 15
-EDGE_WEIGHT = 1.0
-NICHE_SCALE = 0.5
+PSEUDO_SPOTS = 3000  # about as many as a Visium section has real ones
+INPUT_NOISE = 0.7  # in standard deviations; stands in for the shallow counts of spots
+ANCHOR_WEIGHT = 4.0  # above the adversary's, which alone would mix unlike types
+ADVERSARY_WEIGHT = 3.0  # mixes cells and spots without drowning the reconstruction
+ANCHOR_CELLS, ALIKE_SPOTS = 20, 15  # averaged, so that no single noisy row sets an anchor
+EDGE_WEIGHT = 1.0  # for each latent dimension, which puts the graph on a par with the other terms
+NICHE_SCALE = 0.5  # half the smoothing of domains, since a niche is smaller
 
 
 def reference_space(
@@ -91,8 +91,8 @@ def shared_space(
     def loss() -> Tensor:
         rows = trainer.batch(len(inputs))
         noisy = vae.perturbed(inputs[rows], trainer) + INPUT_NOISE * trainer.noise(inputs[rows])
-        mean, misfit = vae(encoder, noisy, wanted[rows], trainer)
-        return misfit + vae.distance(mean, ties[rows]) / 2
+        mean, vae_loss = vae(encoder, noisy, wanted[rows], trainer)
+        return vae_loss + vae.distance(mean, ties[rows]) / 2
 
     trainer.fit(f"{stage} 2: the cells' shared genes", [encoder, vae], loss, STEPS[2])
     return encoder, vae
@@ -116,8 +116,8 @@ def aligned_space(
     """
     cell_latent, start = encoder.on(cell_features), encoder.on(features)
     near_cells = nearest(start, cell_latent, ANCHOR_CELLS)[1]
-    own = principal_components(features, 30)
-    alike = averaging(nearest(own, own, ALIKE_SPOTS)[1], len(own))
+    spot_pca = principal_components(features, 30)
+    alike = averaging(nearest(spot_pca, spot_pca, ALIKE_SPOTS)[1], len(spot_pca))
     anchors = alike @ (start + averaging(near_cells, len(cell_latent)) @ cell_latent) / 2
 
     targets = vae.targets(counts)
@@ -130,30 +130,35 @@ def aligned_space(
 
     def loss() -> Tensor:
         spots, cells = trainer.batch(len(inputs)), trainer.batch(len(cell_inputs))
-        mean, misfit = vae(encoder, vae.perturbed(inputs[spots], trainer), wanted[spots], trainer)
+        mean, vae_loss = vae(encoder, vae.perturbed(inputs[spots], trainer), wanted[spots], trainer)
         anchored = vae.distance(mean, ties[spots]) + vae.distance(encoder.predict(cell_inputs[cells]), cell_ties[cells])
         real = cell_ties[neighbours[spots, trainer.batch(neighbours.shape[1])]]
-        return misfit + ANCHOR_WEIGHT * anchored + adversarial(discriminator, real, mean, ADVERSARY_WEIGHT)
+        return vae_loss + ANCHOR_WEIGHT * anchored + adversarial(discriminator, real, mean, ADVERSARY_WEIGHT)
 
     trainer.fit(f"{stage} 3: aligning the section", [encoder, vae, discriminator], loss, STEPS[3])
     return encoder
 
 
 def spatial_space(
-    encoder: Encoder, features: np.ndarray, latent: np.ndarray, layout: Layout, time: float, trainer: Trainer
+    encoder: Encoder,
+    features: np.ndarray,
+    latent: np.ndarray,
+    spot_graph: SpotGraph,
+    diffusion_time: float,
+    trainer: Trainer,
 ) -> np.ndarray:
     """Step 4: a variational graph autoencoder, tied to step 3. Returns a vector for each spot's surroundings.
 
     Its graph convolutions are applied once, before the weights, and its decoder tells neighbours on the tissue
     from random pairs by their distance.
     """
-    convolved = diffuse(layout.average, features, NICHE_SCALE * time)
-    around = diffuse(layout.average, latent, NICHE_SCALE * time)
+    convolved = diffuse(spot_graph.average, features, NICHE_SCALE * diffusion_time)
+    around = diffuse(spot_graph.average, latent, NICHE_SCALE * diffusion_time)
     scale = np.sqrt(around.var(axis=0).mean()) or 1
     encoder = deepcopy(encoder)
     encoder.slopes.data /= scale
     encoder.spherical = False  # surroundings are mixtures, which lie inside a sphere
-    inputs, ties, edges = trainer.tensor(convolved), trainer.tensor(around / scale), trainer.indices(layout.edges)
+    inputs, ties, edges = trainer.tensor(convolved), trainer.tensor(around / scale), trainer.indices(spot_graph.edges)
     link = nn.ParameterList([parameter(np.array(2.0)), parameter(np.array(1.0))])
 
     def loss() -> Tensor:

@@ -8,22 +8,22 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from napari_strata import slots
-from napari_strata.errors import StrataError, require_at_least
+from napari_strata.core import slots
+from napari_strata.core.errors import StrataError, require_at_least
+from napari_strata.core.progress import report
 from napari_strata.mapping import chain
 from napari_strata.mapping.backbones import BACKBONES, backbone_named
 from napari_strata.mapping.genes import variable_genes
 from napari_strata.mapping.rows import batches_of, training_rows
 from napari_strata.nn.training import Device, Trainer, within_memory
-from napari_strata.parallel import serial_blas
+from napari_strata.numerics.parallel import serial_blas
 from napari_strata.preprocess.counts import counts_of
-from napari_strata.progress import report
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
-FOLDS = 4
-KS = (1, 3, 5, 10, 15, 20, 30, 50)
+FOLDS = 4  # the paper's
+KS = (1, 3, 5, 10, 15, 20, 30, 50)  # denser where accuracy changes fastest
 
 
 @serial_blas
@@ -40,11 +40,33 @@ def compare_backbones(
     seed: int = 0,
     device: Device = None,
 ) -> pd.DataFrame:
-    """The accuracy with which a cell's k nearest in each latent space give its label, in 4-fold cross-validation.
+    """Score each backbone by how well a cell's k nearest in its latent space give the cell's label.
 
-    Each backbone embeds the cells as in step 1 of `map_cells`, whose options these are, and never sees the labels.
-    The table has a row for each ``backbone`` and ``k``, with the ``mean`` and ``std`` over the folds, best first:
-    ``table.index[0]`` is the winner.
+    The scores are from 4-fold cross-validation. A backbone embeds the cells as in step 1 of `map_cells`, and never
+    sees the labels.
+
+    Parameters
+    ----------
+    cells
+        The scRNA-seq reference. It is not changed.
+    labels
+        Its column of cell types.
+    backbones
+        The autoencoders to compare; by default all.
+    ks
+        The numbers of neighbours to try.
+    n_variable_genes, housekeeping, batch_key, seed, device
+        As in `map_cells`.
+
+    Returns
+    -------
+    By backbone, a row for each ``k``, with the ``mean`` and ``std`` of the accuracy over the folds, best first.
+
+    Examples
+    --------
+    >>> cells = strata.simulate_reference(n_cells=200)
+    >>> strata.compare_backbones(cells, "cell_type", backbones=["scvi"], ks=[5]).index.tolist()
+    ['scvi']
     """
     chosen = {name: backbone_named(name) for name in ([backbones] if isinstance(backbones, str) else backbones)}
     require_at_least("n_variable_genes", n_variable_genes, 1)

@@ -9,20 +9,16 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from napari_strata.parallel import over_rows
+from napari_strata.numerics.parallel import over_rows
 
-LARGEST_Z = 6
-ROWS_PER_CHUNK = 2048
+LARGEST_Z = 6  # so that a rare gene's few counts do not dominate a distance
+ROWS_PER_CHUNK = 2048  # a dense chunk stays at a few megabytes
 
 
 def z_scores(values: np.ndarray) -> np.ndarray:
     return np.asarray(
         ((values - values.mean(axis=0)) / (values.std(axis=0) + 1e-3)).clip(-LARGEST_Z, LARGEST_Z), dtype=np.float32
     )
-
-
-def unit_rows(values: np.ndarray) -> np.ndarray:
-    return np.asarray(values / (np.linalg.norm(values, axis=1, keepdims=True) + 1e-9))
 
 
 def log_normalised(counts: np.ndarray, usual_depth: float | None = None) -> np.ndarray:

@@ -10,30 +10,31 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from napari_strata import slots
-from napari_strata.errors import require_at_least
+from napari_strata.core import log, slots
+from napari_strata.core.errors import require_at_least
+from napari_strata.core.progress import report
 from napari_strata.mapping import chain, trust
 from napari_strata.mapping.backbones import Vae, backbone_named
 from napari_strata.mapping.features import Platform, centred_within
 from napari_strata.mapping.genes import FEWEST_SHARED, choose_genes
 from napari_strata.mapping.placement import Regions
-from napari_strata.mapping.result import Mapping, Spots
+from napari_strata.mapping.result import Mapping
 from napari_strata.mapping.rows import batches_of, training_rows
+from napari_strata.mapping.spots import Spots
 from napari_strata.mapping.transfer import Transfer
 from napari_strata.nn.networks import Encoder
 from napari_strata.nn.training import Device, Trainer, within_memory
-from napari_strata.parallel import serial_blas
-from napari_strata.pca import principal_axes, principal_components
+from napari_strata.numerics.parallel import serial_blas
+from napari_strata.numerics.pca import principal_axes, principal_components
 from napari_strata.preprocess.counts import counts_of
 from napari_strata.preprocess.expression import Expression
-from napari_strata.progress import report
-from napari_strata.spatial.layout import Layout
 from napari_strata.spatial.smoothing import smoothing_time
+from napari_strata.spatial.spot_graph import SpotGraph
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
-MOST_HELD_OUT = 50
+MOST_HELD_OUT = 50  # enough for a steady mean r, and the rest are needed for mapping
 
 
 @serial_blas
@@ -54,6 +55,10 @@ def map_cells(
 
     Parameters
     ----------
+    cells
+        The reference, with counts.
+    section
+        With counts of some of the same genes.
     backbone
         The autoencoder of steps 1 to 3: ``"scvi"``, ``"scphere"``, ``"vasc"``, ``"dra"`` or ``"scdha"``. See
         `compare_backbones`.
@@ -66,20 +71,33 @@ def map_cells(
         A column of ``cells.obs`` whose differences are technical.
     device
         Any torch device; by default CUDA where there is one.
+    seed
+        The same seed gives the same result.
+
+    Returns
+    -------
+    The cells' positions and the self-check, and the means to transfer labels and impute genes.
+
+    Examples
+    --------
+    >>> section = strata.simulate_section(n_spots=200)
+    >>> mapping = strata.map_cells(strata.simulate_reference(n_cells=300), section)
+    >>> mapping.positions.columns.tolist()
+    ['x', 'y', 'confidence']
     """
     require_at_least("n_variable_genes", n_variable_genes, 1)
     require_at_least("n_shared_genes", n_shared_genes, FEWEST_SHARED)
     vae, trainer = backbone_named(backbone), Trainer(seed, device)
     report("Choosing genes")
     batch = batches_of(cells, batch_key)
-    layout = Layout.of(section)
+    spot_graph = SpotGraph.of(section)
     reference, measured = counts_of(cells, "The reference"), counts_of(section, "The section")
     genes = choose_genes(
-        reference, measured.of_rows(layout.sample.rows), n_variable_genes, n_shared_genes, housekeeping
+        reference, measured.of_rows(spot_graph.sample.rows), n_variable_genes, n_shared_genes, housekeeping
     )
     cell_counts, spot_counts = (
         reference.values[:, genes.shared_in_cells],
-        measured.values[:, genes.shared_in_section][layout.rows],
+        measured.values[:, genes.shared_in_section][spot_graph.rows],
     )
     cell_rows, spot_rows = (
         training_rows(cell_counts.sum(axis=1), "cells with counts of the shared genes", trainer.rng),
@@ -97,31 +115,38 @@ def map_cells(
         spot_counts[spot_rows].toarray(),
         fixed,
         training_batch,
-        layout.is_lattice,
+        spot_graph.is_lattice,
     )
 
     check = _self_check(sample, trained_on, genes.shared_in_cells, trainer)
     encoder, cell_platform, spot_platform = sample.align(trainer, "Step")
     cell_features = centred_within(cell_platform.features(cell_counts), batch)
     report("Embedding the section")
-    fitted, spot_features = spot_platform.features(spot_counts[layout.sampled]), spot_platform.features(sample.spots)
+    fitted, spot_features = (
+        spot_platform.features(spot_counts[spot_graph.sampled]),
+        spot_platform.features(sample.spots),
+    )
     axes = principal_axes(fitted, 30)
     both = spot_platform.features(spot_counts, lambda block: np.hstack([encoder.on(block), block @ axes]))
-    spot_latent, own = map(np.ascontiguousarray, np.hsplit(both, [-axes.shape[1]]))
-    own -= own.mean(axis=0, dtype=np.float64)
+    spot_latent, spot_pca = map(np.ascontiguousarray, np.hsplit(both, [-axes.shape[1]]))
+    spot_pca -= spot_pca.mean(axis=0, dtype=np.float64)
     cell_latent = encoder.on(cell_features)
-    time = smoothing_time(layout.sample, principal_components(spot_latent[layout.sampled], 10))
-    spatial = chain.spatial_space(encoder, fitted, spot_latent[layout.sampled], layout.sample, time, trainer)
-    regions = Regions.learn(spatial, spot_latent, layout, time, trainer)
+    diffusion_time = smoothing_time(spot_graph.sample, principal_components(spot_latent[spot_graph.sampled], 10))
+    spatial = chain.spatial_space(
+        encoder, fitted, spot_latent[spot_graph.sampled], spot_graph.sample, diffusion_time, trainer
+    )
+    regions = Regions.learn(spatial, spot_latent, spot_graph, diffusion_time, trainer)
 
     report("Placing the cells")
     cell_features = cell_features[cell_rows]
     cell_presence = trust.Presence.of(cell_latent[cell_rows], cell_features, spot_features, trust.ABSENT_CELL, seed)
-    spot_presence = trust.Presence.of(own[spot_rows], spot_features, cell_features, trust.ABSENT_SPOT, seed)(own)
+    spot_presence = trust.Presence.of(spot_pca[spot_rows], spot_features, cell_features, trust.ABSENT_SPOT, seed)(
+        spot_pca
+    )
     spots = Spots(
-        section.obs_names.to_numpy(object), layout.rows, layout.xy, spot_counts, spot_latent, own,
-        spot_presence * (spot_counts.sum(axis=1) > 0), layout.is_lattice,
-        np.array([] if (parts := slots.sections(section)) is None else parts[layout.rows], dtype=str),
+        section.obs_names.to_numpy(object), spot_graph.rows, spot_graph.xy, spot_counts, spot_latent, spot_pca,
+        spot_presence * (spot_counts.sum(axis=1) > 0), spot_graph.is_lattice,
+        np.array([] if (parts := slots.sections(section)) is None else parts[spot_graph.rows], dtype=str),
     )  # fmt: skip
     settings = {
         "n_variable_genes": n_variable_genes, "n_shared_genes": n_shared_genes, "batch_key": batch_key or "",
@@ -130,6 +155,7 @@ def map_cells(
     return Mapping(
         reference, cells.obs.copy(), genes.shared_in_cells, cell_platform, encoder, cell_latent, cell_presence, spots,
         regions, check, trust.mixing(cell_latent[cell_rows], spot_latent[spot_rows], trainer.rng), settings,
+        log.entries_of(cells),
     )  # fmt: skip
 
 

@@ -15,29 +15,29 @@ import numpy as np
 from scipy.special import softmax
 from torch import Tensor
 
-from napari_strata.clustering.agreement import cluster_sums
-from napari_strata.clustering.consensus import one_hot
-from napari_strata.clustering.discriminant import discriminant, extended
-from napari_strata.clustering.kmeans import kmeans
-from napari_strata.clustering.mixture import mixture
-from napari_strata.mapping.features import unit_rows
+from napari_strata.core.progress import checkpoint, track
 from napari_strata.nn.networks import Logits
 from napari_strata.nn.training import Trainer
-from napari_strata.parallel import parallel_map
-from napari_strata.pca import principal_components
-from napari_strata.progress import checkpoint, track
-from napari_strata.spatial.layout import Layout
+from napari_strata.numerics.agreement import cluster_sums
+from napari_strata.numerics.consensus import one_hot
+from napari_strata.numerics.discriminant import discriminant, extended
+from napari_strata.numerics.kmeans import kmeans
+from napari_strata.numerics.mixture import mixture
+from napari_strata.numerics.nearest import unit_rows
+from napari_strata.numerics.parallel import parallel_map
+from napari_strata.numerics.pca import principal_components
 from napari_strata.spatial.smoothing import diffuse
+from napari_strata.spatial.spot_graph import SpotGraph
 
-REGION_COUNTS = (6, 8, 10, 12, 15)
-WIDTHS = (6, 8, 10, 12, 15, 20)
-NICHES = 100
-STEPS = 200
-LATENT_NOISE = 1.0
+REGION_COUNTS = (6, 8, 10, 12, 15)  # several, so that no one clustering's borders decide
+WIDTHS = (6, 8, 10, 12, 15, 20)  # likewise
+NICHES = 100  # finer than any region, and few enough for the network to learn
+STEPS = 200  # short, since the network is small
+LATENT_NOISE = 1.0  # in the narrowest dimension's spread, since cells lie near spots and not on them
 CROWDING = 4.0  # how many times its share of the cells a niche may take
-SHARPNESS = 4.0
+SHARPNESS = 4.0  # within a niche, a like spot is e⁴ times as likely as an unrelated one
 MOST_CHOICES = 2000  # spots that a cell is compared with, in its niche
-MOST_PAIRS, PAIRS_PER_BLOCK = 200_000_000, 8_000_000
+MOST_PAIRS, PAIRS_PER_BLOCK = 200_000_000, 8_000_000  # cells × spots: seconds of work, in blocks of 32 MB
 
 
 @dataclass(frozen=True)
@@ -48,13 +48,17 @@ class Regions:
     niches: np.ndarray  # niches × regions: the share of the niche in the region
 
     @classmethod
-    def learn(cls, spatial: np.ndarray, every_latent: np.ndarray, whole: Layout, time: float, trainer: Trainer) -> Self:
+    def learn(
+        cls, spatial: np.ndarray, every_latent: np.ndarray, whole: SpotGraph, diffusion_time: float, trainer: Trainer
+    ) -> Self:
         """``spatial`` has a row for each of the sampled spots."""
-        layout, latent = whole.sample, every_latent[whole.sampled]
-        counts = sorted({min(k, max(len(layout) // 10, 2)) for k in REGION_COUNTS})
+        spot_graph, latent = whole.sample, every_latent[whole.sampled]
+        counts = sorted({min(k, max(len(spot_graph) // 10, 2)) for k in REGION_COUNTS})
         components = principal_components(spatial, max(WIDTHS))
         paths = parallel_map(
-            lambda run: mixture(components[:, : WIDTHS[run]], layout.edges, time, counts, [trainer.seed, run]),
+            lambda run: mixture(
+                components[:, : WIDTHS[run]], spot_graph.edges, diffusion_time, counts, [trainer.seed, run]
+            ),
             range(len(WIDTHS)),
         )
         divisions = [labels for path in track(paths, "Dividing the tissue", len(WIDTHS)) for labels in path.values()]
@@ -64,7 +68,7 @@ class Regions:
         network = Logits(slopes, trainer.rng, offsets + np.log(votes.mean(axis=0) + 1e-9))
 
         # A spot learns its neighbours' regions: its own are partly a product of its own noise.
-        inputs, neighbours = trainer.tensor(latent), trainer.indices(layout.edges)
+        inputs, neighbours = trainer.tensor(latent), trainer.indices(spot_graph.edges)
         answers = trainer.indices(np.column_stack(divisions) + firsts[:-1])
         members = trainer.tensor(np.repeat(np.eye(len(divisions)), np.diff(firsts), axis=0))
         noise = LATENT_NOISE * float(latent.std(axis=0).min())
@@ -75,11 +79,15 @@ class Regions:
             return ((logits.exp() @ members).log() - logits.gather(1, answers[beside])).mean()
 
         trainer.fit("Learning where cells belong", [network], loss, STEPS, rate=1e-2)
-        niche = kmeans(principal_components(votes, 30), min(NICHES, len(layout) // 10 + 1), seed=trainer.seed, starts=1)
+        niche = kmeans(
+            principal_components(votes, 30), min(NICHES, len(spot_graph) // 10 + 1), seed=trainer.seed, starts=1
+        )
         niche = np.unique(niche, return_inverse=True)[1]
         sums, sizes = cluster_sums(votes, niche)
-        if layout is not whole:
-            niche = extended(diffuse(whole.average, every_latent, time / 2), whole.sampled, niche).argmax(axis=1)
+        if spot_graph is not whole:
+            niche = extended(diffuse(whole.average, every_latent, diffusion_time / 2), whole.sampled, niche).argmax(
+                axis=1
+            )
         return cls(network, firsts, niche, sums / sizes[:, None].astype(np.float32))
 
     @property

@@ -12,58 +12,50 @@ import pandas as pd
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from napari_strata import slots
-from napari_strata.errors import StrataError
+from napari_strata.core import log, slots
+from napari_strata.core.errors import StrataError
+from napari_strata.core.labelling import update_final
+from napari_strata.core.progress import track
 from napari_strata.io.files import PathLike
 from napari_strata.mapping import storage, trust
 from napari_strata.mapping.features import Platform
 from napari_strata.mapping.placement import Regions
+from napari_strata.mapping.spots import Spots
 from napari_strata.mapping.transfer import Transfer
 from napari_strata.nn.networks import Encoder
 from napari_strata.preprocess.counts import counts_of
 from napari_strata.preprocess.expression import Expression
 from napari_strata.preprocess.gene_names import find_genes
-from napari_strata.progress import track
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
-GENES_PER_CHUNK = 100
-LEAST_GENES_FOUND = 0.8
+GENES_PER_CHUNK = 100  # a dense chunk of a million spots stays under half a gigabyte
+LEAST_GENES_FOUND = 0.8  # missing genes count as average, which a fifth of them can bear
 JITTER = 0.4  # of the distance to the next spot, so that the cells of one spot do not hide each other
-
-
-@dataclass(frozen=True)
-class Spots:
-    """The section as the mapping knows it. All but ``names`` is in the order of its layout."""
-
-    names: np.ndarray
-    rows: np.ndarray
-    xy: np.ndarray
-    counts: sparse.csr_array
-    latent: np.ndarray
-    own: np.ndarray
-    presence: np.ndarray
-    mixed: bool
-    sections: np.ndarray  # each spot's section by name; empty where there is only one
-
-    def table(self, values: np.ndarray, columns: Iterable[Any] | None = None, *, every: bool = False) -> pd.DataFrame:
-        """In the section's order, with NaN for spots that have no position and, unless ``every``, no counterpart."""
-        known = slice(None) if every else self.presence > 0
-        source = np.full(len(self.names), -1)
-        source[self.rows[known]] = np.arange(len(self.rows))[known]
-        whole = values.take(source, axis=0)
-        whole[source < 0] = np.nan
-        return pd.DataFrame(whole, self.index, None if columns is None else list(columns))
-
-    @cached_property
-    def index(self) -> pd.Index:
-        return pd.Index(self.names, dtype=object)
 
 
 @dataclass(frozen=True, repr=False)
 class Mapping:
-    """Cells placed on a section, and what its spots learn from them. Rows keep the order of the inputs."""
+    """Cells placed on a section, and what its spots learn from them. Rows keep the order of the inputs.
+
+    It comes from `map_cells` or `Mapping.load`.
+
+    Examples
+    --------
+    >>> cells, section = strata.simulate_reference(n_cells=300), strata.simulate_section(n_spots=200)
+    >>> mapping = strata.map_cells(cells, section)
+    >>> mapping.transfer_labels("cell_type").columns.tolist()
+    ['label', 'confidence']
+    >>> mapping.proportions("cell_type").shape[0] == mapping.impute(cells.var_names[:2]).shape[0] == section.n_obs
+    True
+    >>> round(float(mapping.probability_map(cells.obs_names[0]).sum()), 3)
+    1.0
+    >>> mapping.write_into(cells, section, labels="cell_type")
+    >>> mapping.save("mapping.h5")
+    >>> len(strata.Mapping.load("mapping.h5").place(cells[:5]))
+    5
+    """
 
     _reference: Expression
     _obs: pd.DataFrame
@@ -79,6 +71,7 @@ class Mapping:
     mixing: float
     """How well cells and spots mix in the joint space, from 0 to 1."""
     settings: dict[str, Any]
+    _reference_log: list[str]
     positions: pd.DataFrame = field(init=False)
     """By cell: ``x``, ``y`` and ``confidence``, and among several the ``section``. NaN and 0 if it has no place."""
 
@@ -118,7 +111,17 @@ class Mapping:
         )
 
     def impute(self, genes: Iterable[str]) -> pd.DataFrame:
-        """Spots × genes, log-normalised as in the reference. The columns' name, ``imputed``, marks them as such."""
+        """Estimate genes in the section.
+
+        Parameters
+        ----------
+        genes
+            Any of the reference's.
+
+        Returns
+        -------
+        Spots × genes, log-normalised as in the reference. The columns' name, ``imputed``, marks them as such.
+        """
         names = [genes] if isinstance(genes, str) else list(genes)
         found = find_genes(pd.DataFrame(index=pd.Index(names, dtype=object)), self._reference.var)
         if not names or (found < 0).any():
@@ -129,18 +132,48 @@ class Mapping:
         return self._spots.table(values, names).rename_axis(columns="imputed")
 
     def proportions(self, key: str) -> pd.DataFrame:
-        """Spots × types: shares of the counts where spots hold several cells, and probabilities for single cells."""
+        """Estimate each spot's cell types.
+
+        Parameters
+        ----------
+        key
+            The reference's column of types.
+
+        Returns
+        -------
+        Spots × types: shares of the counts where spots hold several cells, and probabilities for single cells.
+        """
         codes, types = self._types(key)
         memberships = np.eye(len(types) + 1, dtype=np.float32)[codes, :-1]
         estimate = self._transfer.unmix if self._spots.mixed else self._transfer.classify
         return self._spots.table(estimate(memberships), types)
 
     def transfer_labels(self, key: str) -> pd.DataFrame:
-        """By spot: the likeliest ``label`` and its ``confidence``; NaN and 0 for a spot unlike any cell."""
+        """Give each spot its likeliest cell type.
+
+        Parameters
+        ----------
+        key
+            The reference's column of types.
+
+        Returns
+        -------
+        By spot: ``label`` and ``confidence``; NaN and 0 for a spot unlike any cell.
+        """
         return self._likeliest(self.proportions(key))
 
     def probability_map(self, cells: str | Iterable[str]) -> pd.Series:
-        """By spot: the probability that this cell comes from it, or the mean over these cells. It sums to one."""
+        """Show where in the section a cell, or a group of cells, may come from.
+
+        Parameters
+        ----------
+        cells
+            Names from the reference's ``obs_names``.
+
+        Returns
+        -------
+        By spot: the probability, averaged over the cells. It sums to one.
+        """
         names = [cells] if isinstance(cells, str) else list(cells)
         chosen = self._obs.index.isin(names)
         if unknown := set(names).difference(self._obs.index[chosen]):
@@ -149,7 +182,17 @@ class Mapping:
         return self._spots.table(density, ["probability"], every=True)["probability"]
 
     def place(self, cells: AnnData) -> pd.DataFrame:
-        """Positions for new cells from the reference's platform, without retraining."""
+        """Place new cells without retraining.
+
+        Parameters
+        ----------
+        cells
+            Counts from the reference's platform.
+
+        Returns
+        -------
+        A table like `positions`.
+        """
         new = counts_of(cells, "The new cells")
         found = find_genes(self._reference.var.iloc[self._shared], new.var)
         if (found >= 0).mean() < LEAST_GENES_FOUND:
@@ -171,15 +214,25 @@ class Mapping:
     ) -> None:
         """Write the results into the two inputs, or either.
 
-        The cells get ``obsm["strata_position"]`` and ``obs["strata_position_confidence"]``. With ``labels`` the
-        section gets ``obs["strata_label"]``, ``obs["strata_label_confidence"]`` and ``obsm["strata_proportions"]``;
-        with ``genes``, ``obsm["strata_imputed"]``. Both get ``obsm["strata_latent"]`` and ``uns["strata"]["mapping"]``,
-        in which the section keeps the positions and labels of the ``cells``.
+        Both get ``obsm["strata_latent"]`` and ``uns["strata"]["mapping"]``.
+
+        Parameters
+        ----------
+        cells
+            They get ``obsm["strata_position"]`` and ``obs["strata_position_confidence"]``.
+        section
+            Its record keeps the cells' positions and labels.
+        labels
+            A column of types. The section gets ``obs["strata_label"]``, ``obs["strata_label_confidence"]`` and
+            ``obsm["strata_proportions"]``.
+        genes
+            These are imputed into the section's ``obsm["strata_imputed"]``.
         """
         for table, names, side in ((cells, self._obs.index, "cells"), (section, self._spots.index, "section")):
             if table is not None and not table.obs_names.equals(names):
                 raise StrataError(f"{side}= has other rows than were mapped; give the same AnnData, in the same order.")
         if section is not None:
+            before = log.keys_of(section)
             obsm, obs = {slots.LATENT: self.spot_latent}, {}
             if genes := [genes] if isinstance(genes, str) else list(genes):
                 obsm[slots.IMPUTED] = _storable(self.impute(genes))
@@ -190,6 +243,10 @@ class Mapping:
             section.obsm.update(obsm)
             for name, values in obs.items():
                 section.obs[name] = values
+            update_final(section)
+            options = {name: value for name, value in self.settings.items() if name != "batch_key" or value}
+            cells_made = {"log": list(map(str, self._reference_log))}
+            log.append(section, "map_cells", {"cells": cells_made, **options, "labels": labels, "genes": genes}, before)
         if cells is not None:
             cells.obsm.update(
                 {slots.LATENT: self.cell_latent.copy(), slots.POSITION: self.positions[["x", "y"]].to_numpy()}
@@ -215,7 +272,8 @@ class Mapping:
 
     @classmethod
     def load(cls, path: PathLike) -> Mapping:
-        return storage.load(cls, path)
+        """Read a file that `save` wrote, in this release or an earlier one."""
+        return cls(**storage.load(path))
 
     @cached_property
     def _faults(self) -> list[str]:
@@ -225,7 +283,7 @@ class Mapping:
     def _transfer(self) -> Transfer:
         spots = self._spots
         return Transfer(
-            self.cell_latent, spots.latent, self._reference.values[:, self._shared], spots.counts, spots.own
+            self.cell_latent, spots.latent, self._reference.values[:, self._shared], spots.counts, spots.spot_pca
         )
 
     @cached_property
@@ -255,7 +313,7 @@ class Mapping:
 
     def _placed(self, latent: np.ndarray, filled: np.ndarray, names: pd.Index) -> pd.DataFrame:
         rng, xy = np.random.default_rng(self.settings["seed"]), self._spots.xy
-        confidence, places = self._presence(latent).astype(float) * filled, np.full((len(latent), 2), np.nan)
+        confidence, placed_xy = self._presence(latent).astype(float) * filled, np.full((len(latent), 2), np.nan)
         spot = np.zeros(0, np.int64)
         if (placed := confidence > 0).any():
             spot, belonging = self._regions.place(latent[placed], self._spots.latent, rng)
@@ -263,9 +321,9 @@ class Mapping:
                 JITTER * KDTree(xy, balanced_tree=False).query(xy[spot], k=2)[0][:, 1] * np.sqrt(rng.random(len(spot)))
             )
             angle = rng.uniform(0, 2 * np.pi, len(spot))
-            places[placed] = xy[spot] + reach[:, None] * np.column_stack([np.cos(angle), np.sin(angle)])
+            placed_xy[placed] = xy[spot] + reach[:, None] * np.column_stack([np.cos(angle), np.sin(angle)])
             confidence[placed] *= np.minimum(belonging, 1)
-        positions = pd.DataFrame({"x": places[:, 0], "y": places[:, 1], "confidence": confidence}, names)
+        positions = pd.DataFrame({"x": placed_xy[:, 0], "y": placed_xy[:, 1], "confidence": confidence}, names)
         if len(self._spots.sections):
             positions["section"] = None
             positions.loc[placed, "section"] = self._spots.sections[spot]

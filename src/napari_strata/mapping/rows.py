@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from napari_strata import slots
-from napari_strata.errors import StrataError
+from napari_strata.core import slots
+from napari_strata.core.errors import StrataError
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
-MOST_ROWS, FEWEST_ROWS = 12_000, 20
+MOST_ROWS, FEWEST_ROWS = 12_000, 20  # training sees no more in its steps; fewer cannot fill a neighbourhood
 
 
 def training_rows(depth: np.ndarray, what: str, rng: np.random.Generator) -> np.ndarray:

@@ -9,21 +9,21 @@ import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
-from napari_strata.clustering.discriminant import discriminant
+from napari_strata.core.progress import report, track
 from napari_strata.mapping.features import LARGEST_Z, in_blocks, log_normalised
-from napari_strata.mapping.nearest import averaging, look_alikes, nearest
 from napari_strata.mapping.unmixing import improve_shares
 from napari_strata.nn.networks import ridge
-from napari_strata.progress import report, track
+from napari_strata.numerics.discriminant import discriminant
+from napari_strata.numerics.nearest import averaging, look_alikes, nearest
 
-NEAREST_CELLS = 20
-ALIKE_SPOTS = 20
-MOST_FITTED = 20_000
-MOST_PAIRS = 20_000_000_000
-SELF_TRAINING_ROUNDS = 3
-UNMIXING_ROUNDS = 60
-CORRELATED = 0.5
-PENALTY = 0.002
+NEAREST_CELLS = 20  # averages out dropouts, and is smaller than most rare types
+ALIKE_SPOTS = 20  # likewise for the spots
+MOST_FITTED = 20_000  # a few profiles need no more spots
+MOST_PAIRS = 20_000_000_000  # cells × spots; beyond this the search would take minutes, so cells are thinned
+SELF_TRAINING_ROUNDS = 3  # few, since each round also reinforces its own mistakes
+UNMIXING_ROUNDS = 60  # each is a pass over all the counts, and each gains less than the last
+CORRELATED = 0.5  # the estimate from correlated genes counts half as much as the neighbours'
+PENALTY = 0.002  # ridge, for each gene, since the genes are nearly collinear
 
 
 class Transfer:
@@ -35,7 +35,7 @@ class Transfer:
         spot_latent: np.ndarray,
         cell_counts: sparse.csr_array,
         spot_counts: sparse.csr_array,
-        own: np.ndarray,
+        spot_pca: np.ndarray,
     ) -> None:
         self._cell_counts, self._spot_counts = cell_counts, spot_counts
         report("Finding each spot's nearest cells")
@@ -43,9 +43,9 @@ class Transfer:
         self._from_cells = averaging(
             step * nearest(spot_latent, cell_latent[::step], NEAREST_CELLS)[1], len(cell_latent)
         )
-        self.own = own
-        self.alike = look_alikes(own, ALIKE_SPOTS)
-        self._from_alike = averaging(self.alike, len(self.own))
+        self.spot_pca = spot_pca
+        self.alike = look_alikes(spot_pca, ALIKE_SPOTS)
+        self._from_alike = averaging(self.alike, len(self.spot_pca))
 
     def impute(self, values: np.ndarray) -> np.ndarray:
         """Cells × genes to spots × genes, with the mean and spread of the nearest cells' values.
@@ -72,11 +72,11 @@ class Transfer:
         """
         votes = self._votes(memberships)
         chances = np.eye(votes.shape[1])[(votes + self._from_alike @ votes).argmax(axis=1)]
-        own = self.own[:, :20]
+        spot_pca = self.spot_pca[:, :20]
         for _ in range(SELF_TRAINING_ROUNDS):
-            slopes, offsets = discriminant(own, chances, shrinkage=0.1)
+            slopes, offsets = discriminant(spot_pca, chances, shrinkage=0.1)
             present = np.where(chances.sum(axis=0) > 0.5, 0, -np.inf)
-            chances = softmax(own @ slopes + offsets + np.log(votes + 0.15) + present, axis=1)
+            chances = softmax(spot_pca @ slopes + offsets + np.log(votes + 0.15) + present, axis=1)
         return np.asarray(chances)
 
     def unmix(self, memberships: np.ndarray) -> np.ndarray:
@@ -102,14 +102,14 @@ class Transfer:
         return np.asarray(votes / votes.sum(axis=1, keepdims=True))
 
     def _denoised(self, values: np.ndarray) -> np.ndarray:
-        leading, centred = self.own[:, :15], values - values.mean(axis=0)
+        leading, centred = self.spot_pca[:, :15], values - values.mean(axis=0)
         return np.asarray(centred + 2 * (self._from_alike @ centred + leading @ ridge(leading, centred, 0.01)))
 
     @cached_property
     def _regressors(self) -> tuple[np.ndarray, np.ndarray, Callable[[np.ndarray], np.ndarray]]:
         """A sample of the cells, their regressors, and what makes those of the spots."""
         rows = np.arange(0, self._cell_counts.shape[0], self._cell_counts.shape[0] // MOST_FITTED + 1)
-        cells, spots = self._cell_counts[rows].toarray(), self._spot_counts[:: len(self.own) // MOST_FITTED + 1]
+        cells, spots = self._cell_counts[rows].toarray(), self._spot_counts[:: len(self.spot_pca) // MOST_FITTED + 1]
         return rows, _regressors_like(cells)(cells), _regressors_like(spots.toarray())
 
     @cached_property

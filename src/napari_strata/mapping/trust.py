@@ -9,17 +9,18 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from napari_strata.clustering.agreement import cluster_sums
-from napari_strata.clustering.kmeans import kmeans
-from napari_strata.mapping.features import log_normalised, unit_rows, z_scores
-from napari_strata.mapping.nearest import nearest
+from napari_strata.mapping.features import log_normalised, z_scores
 from napari_strata.mapping.transfer import Transfer
 from napari_strata.nn.networks import ridge
+from napari_strata.numerics.agreement import cluster_sums
+from napari_strata.numerics.kmeans import kmeans
+from napari_strata.numerics.nearest import nearest, unit_rows
 
-ROWS_PER_STATE, MOST_STATES = 12, 300
-BEST_MATCHES = 20
+ROWS_PER_STATE, MOST_STATES = 12, 300  # enough rows for a steady mean, in a small table of matches
+BEST_MATCHES = 20  # averaged, so that no single noisy row sets the markers
 ABSENT_CELL, ABSENT_SPOT = 0.3, 0.5  # a reference is deeper than a section, so spots find closer matches
-WEAK = 0.45
+WEAK = 0.45  # a match below this counts only if it clearly beats chance
+# Lenient: these flag a failed mapping, not a mediocre one.
 LEAST_R, LEAST_Z, LEAST_RECOVERED, MOST_UNASSIGNED = 0.05, 4.0, 1 / 3, 0.5
 
 
@@ -66,7 +67,7 @@ def held_out_correlations(
     Sequencing depth is regressed out first, since any reference can predict that.
     """
     measured = log_normalised(counts)[:, held_out]
-    leading = transfer.own[:, :15]
+    leading = transfer.spot_pca[:, :15]
     leverage = np.square(leading / (np.linalg.norm(leading, axis=0) + 1e-9)).sum(axis=1, keepdims=True).clip(max=0.9)
     centred = measured - measured.mean(axis=0)
     regressed = (leading @ ridge(leading, centred, 1e-3) - leverage * centred) / (1 - leverage)  # leaving each spot out

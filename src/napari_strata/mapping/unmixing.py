@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from napari_strata.kernel import vector_kernel
-from napari_strata.parallel import over_rows
+from napari_strata.numerics.kernel import vector_kernel
+from napari_strata.numerics.parallel import over_rows
 
-ROWS_PER_CHUNK = 4096
+ROWS_PER_CHUNK = 4096  # enough work to be worth a thread
 
 
 def improve_shares(
@@ -37,7 +37,11 @@ def _improve(
     n_genes, n_types = by_gene.shape
     profiles, ratios = np.empty((n_types, n_genes), np.float32), np.empty(n_genes, np.float32)
     for spot in range(start, stop):
-        seen, found, own = genes[starts[spot] : starts[spot + 1]], counts[starts[spot] : starts[spot + 1]], shares[spot]
+        seen, found, spot_shares = (
+            genes[starts[spot] : starts[spot + 1]],
+            counts[starts[spot] : starts[spot + 1]],
+            shares[spot],
+        )
         for j in range(len(seen)):
             for kind in range(n_types):
                 profiles[kind, j] = by_gene[seen[j], kind]
@@ -45,7 +49,7 @@ def _improve(
             for j in range(len(seen)):
                 ratios[j] = 0
             for kind in range(n_types):
-                share = own[kind]
+                share = spot_shares[kind]
                 for j in range(len(seen)):
                     ratios[j] += share * profiles[kind, j]
             for j in range(len(seen)):
@@ -55,7 +59,7 @@ def _improve(
                 explained = np.float32(0)
                 for j in range(len(seen)):
                     explained += ratios[j] * profiles[kind, j]
-                own[kind] = own[kind] * explained + prior[spot, kind] + np.float32(1e-6)
-                total += own[kind]
+                spot_shares[kind] = spot_shares[kind] * explained + prior[spot, kind] + np.float32(1e-6)
+                total += spot_shares[kind]
             for kind in range(n_types):
-                own[kind] /= total
+                spot_shares[kind] /= total

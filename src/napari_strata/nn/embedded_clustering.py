@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from napari_strata.nn.networks import parameter
 from napari_strata.nn.training import Trainer
 
-STEPS, BATCH, RATE = 60, 256, 5e-3
+STEPS, BATCH, RATE = 60, 256, 5e-3  # short, since it starts from clusters and only sharpens them
 SCALE = 4.0  # of features with a total variance of one, so that their clusters start further apart than the kernel
 
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
-INVERSE_DISPERSION = 5.0
+INVERSE_DISPERSION = 5.0  # typical of UMI counts; fixed, so that the loss needs no gamma functions
 
 
 def negative_binomial(counts: Tensor, logits: Tensor) -> Tensor:

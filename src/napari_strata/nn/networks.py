@@ -12,8 +12,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize, silu
 
-HIDDEN = 64
-ROWS_PER_CHUNK = 16_384
+HIDDEN = 64  # twice the latent, and quick on a CPU
+ROWS_PER_CHUNK = 16_384  # keeps the activations at a few megabytes
 
 
 def parameter(values: np.ndarray) -> nn.Parameter:

@@ -9,15 +9,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import conv2d, cross_entropy, pad, silu
 
+from napari_strata.core.progress import track
 from napari_strata.nn.networks import parameter
 from napari_strata.nn.training import Trainer
-from napari_strata.progress import track
 
-CHANNELS = 16
+CHANNELS = 16  # small, since a few drawn regions are all that it learns from
 REACH = 4  # two layers of 3 × 3, the second dilated by three, see this far
-STEPS, RATE = 200, 1e-2
-COLOUR_NOISE = 0.1
-PIXELS_PER_CHUNK = 4096
+STEPS, RATE = 200, 1e-2  # short, for the same reason
+COLOUR_NOISE = 0.1  # so that a slight shift in colour does not change a label
+PIXELS_PER_CHUNK = 4096  # keeps their windows at a few megabytes
 
 
 class Segmenters(nn.Module):

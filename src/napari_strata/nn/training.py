@@ -11,14 +11,14 @@ import torch
 from threadpoolctl import threadpool_limits
 from torch import Tensor, nn
 
-from napari_strata.errors import StrataError
+from napari_strata.core.errors import StrataError
+from napari_strata.core.progress import Loss, checkpoint, publish, report
 from napari_strata.nn.adam import Adam
-from napari_strata.progress import Loss, checkpoint, publish, report
 
 Device: TypeAlias = "str | torch.device | None"
-BATCH = 128
-WARM_UP = 10
-REPORT_EVERY = 10
+BATCH = 128  # scVI's default
+WARM_UP = 10  # steps; Adam's first estimates of the variance are too rough for the full rate
+REPORT_EVERY = 10  # steps; often enough to cancel at once
 # Steps this small gain a quarter from a second thread, and take many times as long once anything else wants its core.
 _on_one_thread = threadpool_limits.wrap(1, "openmp")
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from napari_strata.errors import StrataError
+from napari_strata.core.errors import StrataError
 from napari_strata.preprocess.expression import Expression, scale_rows
 from napari_strata.preprocess.matrices import Matrix, X, counts_among, matrices_of, raw_beyond
 from napari_strata.preprocess.recovery import LOG_BASES, as_given, smallest_in_rows, unlogged

@@ -12,7 +12,7 @@ from scipy import sparse
 
 Transform = Literal["log", "sqrt"]
 
-ROWS_PER_BLOCK = 20_000
+ROWS_PER_BLOCK = 20_000  # a few milliseconds of work
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from napari_strata.errors import StrataError
+from napari_strata.core.errors import StrataError
 from napari_strata.preprocess.counts import expression_of
 from napari_strata.preprocess.gene_names import NAME_COLUMN, aliases, exact_names, spelling
 

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from napari_strata import slots
-from napari_strata.errors import StrataError, choose
+from napari_strata.core import slots
+from napari_strata.core.errors import StrataError, choose
 from napari_strata.preprocess.expression import Expression
 from napari_strata.preprocess.gene_names import with_gene_names
 from napari_strata.preprocess.recovery import LARGEST_LOG, Recovery, as_given, recovery_for

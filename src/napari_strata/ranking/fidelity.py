@@ -10,32 +10,34 @@ from itertools import product
 
 import numpy as np
 
-from napari_strata.clustering.agreement import adjusted_rand
-from napari_strata.clustering.kmeans import kmeans
-from napari_strata.clustering.mixture import mixture
-from napari_strata.embeddings.basis import Basis
-from napari_strata.parallel import parallel_map
-from napari_strata.progress import track
+from napari_strata.core.progress import track
+from napari_strata.embeddings.pca_views import PcaViews
+from napari_strata.numerics.agreement import adjusted_rand
+from napari_strata.numerics.kmeans import kmeans
+from napari_strata.numerics.mixture import mixture
+from napari_strata.numerics.parallel import parallel_map
 from napari_strata.spatial.smoothing import diffuse
 
-CLUSTER_COUNTS = (4, 5, 6, 7, 8, 10)
-WIDTHS = (10, 20, 30)
-SCALES = (0.5, 1.0, 1.5)
+CLUSTER_COUNTS = (4, 5, 6, 7, 8, 10)  # the true number is unknown, so agreement is taken over the usual ones
+WIDTHS = (10, 20, 30)  # several, so that the regions favour no candidate's own settings
+SCALES = (0.5, 1.0, 1.5)  # likewise
 
 
 class Fidelity:
-    def __init__(self, basis: Basis, seed: int) -> None:
-        layout = basis.layout.sample
+    def __init__(self, pca: PcaViews, seed: int) -> None:
+        spot_graph = pca.spot_graph.sample
         self._seed = seed
-        self._counts = sorted({min(k, max(len(layout) // 3, 2)) for k in CLUSTER_COUNTS})
-        variants = list(product(basis.views.values(), WIDTHS, SCALES))
+        self._counts = sorted({min(k, max(len(spot_graph) // 3, 2)) for k in CLUSTER_COUNTS})
+        variants = list(product(pca.views.values(), WIDTHS, SCALES))
 
         def divide(number: int) -> dict[int, np.ndarray]:
             components, width, scale = variants[number]
             smooth = diffuse(
-                layout.average, np.ascontiguousarray(components[basis.layout.sampled, :width]), scale * basis.time
+                spot_graph.average,
+                np.ascontiguousarray(components[pca.spot_graph.sampled, :width]),
+                scale * pca.diffusion_time,
             )
-            return mixture(smooth, layout.edges, basis.time, self._counts, [seed, number])
+            return mixture(smooth, spot_graph.edges, pca.diffusion_time, self._counts, [seed, number])
 
         made = parallel_map(divide, range(len(variants)))
         self._references = list(track(made, "Finding regions in the data", len(variants)))

@@ -8,8 +8,8 @@ from typing import Literal, get_args
 import numpy as np
 from scipy import sparse
 
-from napari_strata.errors import require_at_least, require_choice
-from napari_strata.passing.layers import Weighting, message_passing
+from napari_strata.core.errors import require_at_least, require_choice
+from napari_strata.numerics.passing.layers import Weighting, message_passing
 from napari_strata.spatial.autocorrelation import gearys_c, morans_i
 
 Statistic = Literal["moran", "geary"]

@@ -9,18 +9,19 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 import numpy as np
 import pandas as pd
 
-from napari_strata import slots
-from napari_strata.embeddings.basis import Basis
-from napari_strata.errors import StrataError, require_choice
-from napari_strata.parallel import serial_blas
-from napari_strata.passing.layers import Weighting
+from napari_strata.core import slots
+from napari_strata.core.errors import StrataError, require_choice
+from napari_strata.core.log import logged
+from napari_strata.core.progress import report
+from napari_strata.embeddings.pca_views import PcaViews
+from napari_strata.numerics.parallel import serial_blas
+from napari_strata.numerics.passing.layers import Weighting
 from napari_strata.preprocess.counts import has_expression
-from napari_strata.progress import report
 from napari_strata.ranking import validation
 from napari_strata.ranking.mp_mim import Filtering, MpMim, Statistic
 from napari_strata.ranking.scores import Scoring
 from napari_strata.ranking.table import ranked
-from napari_strata.spatial.layout import Layout
+from napari_strata.spatial.spot_graph import SpotGraph
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -29,6 +30,7 @@ Method = Literal["strata", "mp-mim"]
 Coordinates = Literal["spatial", "grid"]
 
 
+@logged
 @serial_blas
 def rank_embeddings(
     section: AnnData,
@@ -51,6 +53,8 @@ def rank_embeddings(
 
     Parameters
     ----------
+    section
+        With positions and embeddings. Excluded spots take no part.
     keys
         The ``obsm`` entries to rank; by default every embedding.
     method
@@ -71,29 +75,40 @@ def rank_embeddings(
         these are the paper's weights.
     annotation
         An ``obs`` column of known labels. It adds ``ari`` and ``ari_passed`` and changes no score.
+    seed
+        The same seed gives the same result.
+    key_added
+        The record's name.
 
     Returns
     -------
     A row for each key, best first, with ``score``, ``rank``, the parts of the score and, where it is NaN, the
     ``reason``. The table and settings go to ``uns["strata"][key_added]``, and with an annotation so does
     ``agreement``.
+
+    Examples
+    --------
+    >>> section = strata.simulate_section(n_spots=200)
+    >>> strata.rank_embeddings(section, ["shuffled", "noise_0.3"]).index[0]
+    'noise_0.3'
     """
+    slots.require_own_record(key_added, "ranking")
     require_choice("method", method, get_args(Method))
     settings = MpMim(k, layers, weighting, statistic, filtering)
     keys = candidate_keys(section, keys)
     truth = None if annotation is None else validation.annotation_codes(section, annotation)
     report("Finding neighbours")
-    layout = Layout.of(section, _positions(section, coordinates), radius=radius, n_neighbors=n_neighbors)
-    scoring = Scoring(section, keys, layout, settings)
+    spot_graph = SpotGraph.of(section, _positions(section, coordinates), radius=radius, n_neighbors=n_neighbors)
+    scoring = Scoring(section, keys, spot_graph, settings)
     if method == "mp-mim":
         scoring.by_mp_mim()
     else:
-        scoring.by_fidelity(Basis.from_counts(section, layout) if has_expression(section) else None, seed)
+        scoring.by_fidelity(PcaViews.from_counts(section, spot_graph) if has_expression(section) else None, seed)
 
     if truth is not None:
 
         def aris(key: str) -> dict[str, Any]:
-            values, known = scoring.embedding(key), truth[layout.sample.rows]
+            values, known = scoring.embedding(key), truth[spot_graph.sample.rows]
             return {
                 "ari": validation.kmeans_ari(values, known),
                 "ari_passed": validation.kmeans_ari(settings.passed(values), known),
@@ -109,10 +124,28 @@ def rank_embeddings(
     return table
 
 
+@logged
 def keep_message_passed(section: AnnData, key: str, *, key_added: str | None = None) -> str:
-    """Store an embedding after message passing in ``obsm``, as ``{key}_passed``, and return that key.
+    """Keep an embedding as it is after message passing, with the last ranking's settings or else the defaults.
 
-    The settings are those of the last ranking, or the defaults if there was none.
+    Parameters
+    ----------
+    section
+        The result goes to its ``obsm``.
+    key
+        The embedding.
+    key_added
+        By default ``{key}_passed``.
+
+    Returns
+    -------
+    The new key.
+
+    Examples
+    --------
+    >>> section = strata.simulate_section(n_spots=200)
+    >>> strata.keep_message_passed(section, "noise_0.8")
+    'noise_0.8_passed'
     """
     key_added = key_added or key + slots.PASSED_SUFFIX
     section.obsm[key_added] = message_passed(section, key)
@@ -122,8 +155,8 @@ def keep_message_passed(section: AnnData, key: str, *, key_added: str | None = N
 
 
 def message_passed(section: AnnData, key: str) -> np.ndarray:
-    """The embedding after message passing with the last ranking's settings; NaN where it is NaN."""
-    values = slots.embedding(section, key).copy()
+    """The embedding after message passing with the last ranking's settings; NaN for the spots that take no part."""
+    values = np.where(slots.left_out(section)[:, None], np.nan, slots.embedding(section, key))
     if (known := slots.complete(values)).any():
         values[known] = _last_settings(section).passed(values[known])
     return values

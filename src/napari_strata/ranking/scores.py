@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from napari_strata import slots
-from napari_strata.clustering.points import standardised
-from napari_strata.embeddings.basis import Basis
-from napari_strata.parallel import parallel_map
-from napari_strata.pca import principal_components
-from napari_strata.progress import publish, track
+from napari_strata.core import slots
+from napari_strata.core.progress import publish, track
+from napari_strata.embeddings.pca_views import PcaViews
+from napari_strata.numerics.parallel import parallel_map
+from napari_strata.numerics.pca import principal_components
+from napari_strata.numerics.points import standardised
 from napari_strata.ranking.fidelity import Fidelity
 from napari_strata.ranking.mp_mim import MpMim, Rejected, alive_in
 from napari_strata.ranking.table import Scored
-from napari_strata.spatial.layout import Layout
+from napari_strata.spatial.spot_graph import SpotGraph
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -27,8 +27,8 @@ Row = dict[str, Any]
 class Scoring:
     """Fills ``rows``, a row for each key, and publishes each as it grows."""
 
-    def __init__(self, section: AnnData, keys: list[str], layout: Layout, settings: MpMim) -> None:
-        self._section, self._layout, self._settings, self.sample = section, layout, settings, layout.sample
+    def __init__(self, section: AnnData, keys: list[str], spot_graph: SpotGraph, settings: MpMim) -> None:
+        self._section, self._spot_graph, self._settings, self.sample = section, spot_graph, settings, spot_graph.sample
         self.rows: dict[str, Row] = {key: {"score": np.nan, "reason": ""} for key in sorted(keys)}
 
     @property
@@ -40,13 +40,13 @@ class Scoring:
         return slots.embedding(self._section, key, self.sample.rows)
 
     def checked(self, key: str) -> np.ndarray:
-        _reject_unusable(slots.embedding(self._section, key, self._layout.rows))
+        _reject_unusable(slots.embedding(self._section, key, self._spot_graph.rows))
         return self.embedding(key)
 
     def by_mp_mim(self) -> None:
         self.add(lambda key: {"score": self._moran(key, lambda values: values)}, "Ranking")
 
-    def by_fidelity(self, basis: Basis | None, seed: int) -> Basis | None:
+    def by_fidelity(self, pca: PcaViews | None, seed: int) -> PcaViews | None:
         """Without a basis from counts the candidates make one, which is returned if any of them is usable."""
 
         def leading(values: np.ndarray) -> np.ndarray:
@@ -55,17 +55,17 @@ class Scoring:
         self.add(lambda key: {"moran": self._moran(key, leading)}, "Message passing", blank=["moran", "fidelity"])
         if not (keys := self.usable):
             return None
-        if basis is None:
+        if pca is None:
             morans = np.array([self.rows[key]["moran"] for key in keys])
-            basis = Basis.from_candidates(map(self.embedding, keys), morans, self.sample)
-        fidelity = Fidelity(basis, seed)
+            pca = PcaViews.from_candidates(map(self.embedding, keys), morans, self.sample)
+        fidelity = Fidelity(pca, seed)
 
         def score(key: str) -> Row:
             agreement = fidelity(self.embedding(key))
             return {"fidelity": agreement, "score": agreement * max(self.rows[key]["moran"], 0) ** 0.5}
 
         self.add(score, "Ranking")
-        return basis
+        return pca
 
     def add(self, measure: Callable[[str], Row], stage: str, blank: Sequence[str] = ()) -> None:
         """Measure each usable candidate. The ``blank`` columns are there, as NaN, even for the others."""
@@ -84,7 +84,7 @@ class Scoring:
 
     def _moran(self, key: str, reduce: Callable[[np.ndarray], np.ndarray]) -> float:
         values = self.checked(key)
-        return self._settings.score(reduce(values), alive_in(values), self.sample.graph)
+        return self._settings.score(reduce(values), alive_in(values), self.sample.connectivities)
 
 
 def _reject_unusable(embedding: np.ndarray) -> None:

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from napari_strata import slots
-from napari_strata.clustering.agreement import adjusted_rand
-from napari_strata.clustering.kmeans import kmeans
-from napari_strata.errors import StrataError
+from napari_strata.core import slots
+from napari_strata.core.errors import StrataError
+from napari_strata.numerics.agreement import adjusted_rand
+from napari_strata.numerics.kmeans import kmeans
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
-TOP = 5
+TOP = 5  # about as many as a user looks at
 
 
 def annotation_codes(section: AnnData, column: str) -> np.ndarray:

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from napari_strata.kernel import kernel
-from napari_strata.parallel import over_rows
+from napari_strata.numerics.kernel import kernel
+from napari_strata.numerics.parallel import over_rows
 from napari_strata.spatial.graph import row_standardised
 
 

@@ -6,13 +6,13 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from napari_strata.errors import StrataError, require_at_least
-from napari_strata.parallel import thread_count
+from napari_strata.core.errors import StrataError, require_at_least
+from napari_strata.numerics.parallel import thread_count
 
-SCATTERED_NEIGHBOURS = 6
+SCATTERED_NEIGHBOURS = 6  # the mean in a planar triangulation, and Visium's
 # On a lattice, the next ring lies √3 (hexagonal) or √2 (square) times as far as the six or four neighbours.
 RING_GAPS = {6: 1.35, 4: 1.15}
-MOST_EDGES = 200_000_000
+MOST_EDGES = 200_000_000  # gigabytes; only a mistaken radius asks for more
 
 
 def spatial_graph(xy: np.ndarray, *, radius: float | None = None, n_neighbors: int | None = None) -> sparse.csr_array:

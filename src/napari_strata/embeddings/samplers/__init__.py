@@ -1,6 +1,6 @@
 """A sampler is a module here with ``recipes(source)``, which yields ``(name, make)``.
 
-``make()`` returns the embedding in the order of ``source.basis.layout``; several run at once.
+``make()`` returns the embedding in the order of ``source.pca.spot_graph``; several run at once.
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from napari_strata.embeddings.basis import Basis
+from napari_strata.embeddings.pca_views import PcaViews
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -22,6 +22,6 @@ Recipes = Iterator[tuple[str, Callable[[], np.ndarray]]]
 
 class Source(NamedTuple):
     section: AnnData
-    basis: Basis
+    pca: PcaViews
     seed: int
     device: Device = None

@@ -9,6 +9,6 @@ from napari_strata.spatial.smoothing import diffuse_within_borders
 
 
 def recipes(source: Source) -> Recipes:
-    basis = source.basis
-    for name, components in basis.reductions.items():
-        yield f"{name}_borders", partial(diffuse_within_borders, basis.layout, components, basis.time)
+    pca = source.pca
+    for name, components in pca.reductions.items():
+        yield f"{name}_borders", partial(diffuse_within_borders, pca.spot_graph, components, pca.diffusion_time)

@@ -11,7 +11,7 @@ SCALES = {"fine": 0.4, "coarse": 1.0}
 
 
 def recipes(source: Source) -> Recipes:
-    basis = source.basis
-    for name, components in basis.reductions.items():
+    pca = source.pca
+    for name, components in pca.reductions.items():
         for scale, share in SCALES.items():
-            yield f"{name}_{scale}", partial(diffuse, basis.layout.average, components, share * basis.time)
+            yield f"{name}_{scale}", partial(diffuse, pca.spot_graph.average, components, share * pca.diffusion_time)

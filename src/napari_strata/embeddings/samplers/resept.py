@@ -12,33 +12,33 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from napari_strata.clustering.points import standardised
 from napari_strata.embeddings.samplers import Recipes, Source
 from napari_strata.nn.likelihoods import euclidean, gaussian_divergence, linked
 from napari_strata.nn.networks import ROWS_PER_CHUNK
 from napari_strata.nn.stacks import Stack, perceptrons
 from napari_strata.nn.training import Trainer, within_memory
-from napari_strata.spatial.layout import Layout
+from napari_strata.numerics.points import standardised
 from napari_strata.spatial.smoothing import diffuse
+from napari_strata.spatial.spot_graph import SpotGraph
 
-PE_ALPHAS = (0.1, 0.2, 0.3, 0.5, 1.0, 1.2, 1.5, 2.0)
-ZDIMS = (3, 10, 16, 32, 64, 128, 256)
-HIDDEN, GRAPH_HIDDEN = 64, 32
-VAE_STEPS, GRAPH_STEPS = 150, 150
-KL_WEIGHT = 0.05
+PE_ALPHAS = (0.1, 0.2, 0.3, 0.5, 1.0, 1.2, 1.5, 2.0)  # the paper's grid
+ZDIMS = (3, 10, 16, 32, 64, 128, 256)  # the paper's grid
+HIDDEN, GRAPH_HIDDEN = 64, 32  # small, since 56 networks train
+VAE_STEPS, GRAPH_STEPS = 150, 150  # short, for the same reason
+KL_WEIGHT = 0.05  # light, so that the latent does not collapse onto the prior
 HIGHEST_FREQUENCY = 8  # half waves across the section
 INPUT_SCALE = 4.0  # the root of the expression's total variance
-FEATURE_WEIGHT = 4.0
+FEATURE_WEIGHT = 4.0  # without it three dimensions would learn the graph's links alone
 
 
 def recipes(source: Source) -> Recipes:
-    layout, trainer = source.basis.layout, Trainer(source.seed, source.device)
-    places = (layout.xy - layout.xy.min(axis=0)) / (np.ptp(layout.xy, axis=0).max() or 1)
-    rows = np.hstack([places, INPUT_SCALE * standardised(source.basis.views["spatial"])], dtype=np.float32)
+    spot_graph, trainer = source.pca.spot_graph, Trainer(source.seed, source.device)
+    places = (spot_graph.xy - spot_graph.xy.min(axis=0)) / (np.ptp(spot_graph.xy, axis=0).max() or 1)
+    rows = np.hstack([places, INPUT_SCALE * standardised(source.pca.views["spatial"])], dtype=np.float32)
     for zdim in ZDIMS:
         with within_memory():
-            latent = _variational_stage(rows[layout.sampled], zdim, trainer)
-            embeddings = _graph_stage(latent, rows, layout, source.basis.time, trainer)
+            latent = _variational_stage(rows[spot_graph.sampled], zdim, trainer)
+            embeddings = _graph_stage(latent, rows, spot_graph, source.pca.diffusion_time, trainer)
         for alpha, embedding in zip(PE_ALPHAS, embeddings, strict=True):
             yield f"resept_PEalpha{alpha}_zdim{zdim}", partial(np.asarray, embedding)
 
@@ -83,16 +83,20 @@ def _variational_stage(rows: np.ndarray, zdim: int, trainer: Trainer) -> _Latent
     return latent
 
 
-def _graph_stage(latent: _Latent, rows: np.ndarray, layout: Layout, time: float, trainer: Trainer) -> list[np.ndarray]:
+def _graph_stage(
+    latent: _Latent, rows: np.ndarray, spot_graph: SpotGraph, diffusion_time: float, trainer: Trainer
+) -> list[np.ndarray]:
     """The decoder tells neighbours on the tissue from random pairs by their distance, and restores the features."""
 
-    def convolved(values: Tensor, over: Layout) -> Tensor:
-        return torch.stack([trainer.tensor(diffuse(over.average, each, time)) for each in values.numpy(force=True)])
+    def convolved(values: Tensor, over: SpotGraph) -> Tensor:
+        return torch.stack(
+            [trainer.tensor(diffuse(over.average, each, diffusion_time)) for each in values.numpy(force=True)]
+        )
 
-    inputs = convolved(latent.through(nn.Identity(), rows[layout.sampled]), layout.sample)
+    inputs = convolved(latent.through(nn.Identity(), rows[spot_graph.sampled]), spot_graph.sample)
     centre = inputs.mean(dim=1, keepdim=True)
     scale = inputs.sub_(centre).std(dim=(1, 2), keepdim=True) + 1e-9
-    edges, models = trainer.indices(layout.sample.edges), len(PE_ALPHAS)
+    edges, models = trainer.indices(spot_graph.sample.edges), len(PE_ALPHAS)
     encoder, decoder = (
         perceptrons(models, latent.zdim, GRAPH_HIDDEN, 3, trainer.rng),
         Stack(models, 3, latent.zdim, trainer.rng),
@@ -107,4 +111,4 @@ def _graph_stage(latent: _Latent, rows: np.ndarray, layout: Layout, time: float,
     # The first layer is linear, so it may come before the convolution, where it leaves far fewer columns.
     hidden = latent.through(lambda values: encoder[0]((values - centre) / scale), rows)
     with torch.no_grad():
-        return list(encoder[1:](convolved(hidden, layout)).numpy(force=True))
+        return list(encoder[1:](convolved(hidden, spot_graph)).numpy(force=True))

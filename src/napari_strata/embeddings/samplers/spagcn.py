@@ -11,29 +11,29 @@ from scipy import sparse
 from scipy.optimize import brentq
 from scipy.spatial import KDTree
 
-from napari_strata.clustering.agreement import cluster_sums
-from napari_strata.clustering.leiden import communities, neighbour_graph
-from napari_strata.clustering.points import standardised
-from napari_strata.embeddings.appearance import appearance
+from napari_strata.core.progress import track
 from napari_strata.embeddings.samplers import Recipes, Source
+from napari_strata.histology.features import appearance
 from napari_strata.nn.embedded_clustering import sharpening_weights
 from napari_strata.nn.training import Trainer, within_memory
-from napari_strata.parallel import parallel_map, thread_count
-from napari_strata.pca import principal_components
-from napari_strata.progress import track
+from napari_strata.numerics.agreement import cluster_sums
+from napari_strata.numerics.leiden import communities, neighbour_graph
+from napari_strata.numerics.parallel import parallel_map, thread_count
+from napari_strata.numerics.pca import principal_components
+from napari_strata.numerics.points import standardised
 from napari_strata.spatial.graph import row_standardised
 
-WIDTHS = (20, 30, 50)
-SHARES = (0.3, 0.5, 0.7)
-RESOLUTIONS = (0.2, 0.4, 0.6, 0.8)
-NEIGHBOURS, LEIDEN_NEIGHBOURS = 24, 10
-MOST_CLUSTERED = 5000
-KEPT = 15
+WIDTHS = (20, 30, 50)  # components: SpaGCN's default of 50, and two narrower
+SHARES = (0.3, 0.5, 0.7)  # the neighbours' share of a spot's features, around SpaGCN's default of 0.5
+RESOLUTIONS = (0.2, 0.4, 0.6, 0.8)  # from a few clusters to a dozen or so
+NEIGHBOURS, LEIDEN_NEIGHBOURS = 24, 10  # the Gaussian has faded beyond these; SpaGCN's default
+MOST_CLUSTERED = 5000  # Leiden only gives the starting centres, for which a sample will do
+KEPT = 15  # components of each candidate, so that 36 of them take little memory
 
 
 def recipes(source: Source, name: str = "spagcn", refine: Callable[[np.ndarray], np.ndarray] | None = None) -> Recipes:
     """``refine`` changes the convolved components before they are clustered."""
-    trainer, components = Trainer(source.seed, source.device), source.basis.views["spatial"]
+    trainer, components = Trainer(source.seed, source.device), source.pca.views["spatial"]
     squares = _squared_distances(source)
     convolved = {share: gaussian_weights(squares, share) @ components for share in SHARES}
     grid = list(product(WIDTHS, SHARES))
@@ -75,16 +75,16 @@ def gaussian_weights(squares: sparse.csr_array, share: float) -> sparse.csr_arra
 
 def _squared_distances(source: Source) -> sparse.csr_array:
     """To each spot's nearest others in its section, with the histology's colour as a third coordinate."""
-    layout, height = source.basis.layout, np.zeros(len(source.basis.layout))
-    if layout.sections is not None:
-        height = layout.sections * 1e3 * np.ptp(layout.xy)
-    elif (looks := appearance(source.section, layout)) is not None:
+    spot_graph, height = source.pca.spot_graph, np.zeros(len(source.pca.spot_graph))
+    if spot_graph.sections is not None:
+        height = spot_graph.sections * 1e3 * np.ptp(spot_graph.xy)
+    elif (looks := appearance(source.section, spot_graph)) is not None:
         grey = standardised(looks[:, :3] @ looks[:, :3].var(axis=0)[:, None])[:, 0]
-        height = layout.xy.std(axis=0).max() * grey
-    places, k = np.column_stack([layout.xy, height]), min(NEIGHBOURS, len(layout) - 1)
+        height = spot_graph.xy.std(axis=0).max() * grey
+    places, k = np.column_stack([spot_graph.xy, height]), min(NEIGHBOURS, len(spot_graph) - 1)
     distances, others = KDTree(places, balanced_tree=False).query(places, k=range(2, k + 2), workers=thread_count())
     parts = np.square(distances, dtype=np.float32).ravel(), others.ravel(), np.arange(0, others.size + 1, k)
-    return sparse.csr_array(parts, shape=(len(layout), len(layout)))
+    return sparse.csr_array(parts, shape=(len(spot_graph), len(spot_graph)))
 
 
 def _embedding(features: np.ndarray, weights: np.ndarray) -> np.ndarray:

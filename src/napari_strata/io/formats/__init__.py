@@ -2,7 +2,7 @@
 
 ``recognise(file, wish)`` gives a file's role in a sample, and ``read(sample, options)`` reads the files that were
 grouped. A module may add ``confirms(sample)``, where its positions have a name that anyone might use, and
-``picture(sample, options)`` for the spots and histology alone, where that is much quicker.
+``scene(sample, options)`` for the spots and histology alone, where that is much quicker.
 """
 
 from __future__ import annotations

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from napari_strata import slots
-from napari_strata.errors import StrataError
+from napari_strata.core import slots
+from napari_strata.core.errors import StrataError
 from napari_strata.io.assemble import assemble, cell_table, describe, unless_it_lacks
 from napari_strata.io.barcodes import take_cosmx_names
 from napari_strata.io.count_tables import read_counts, without_controls

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any
 import h5py
 import numpy as np
 
-from napari_strata import slots
-from napari_strata.errors import StrataError
+from napari_strata.core import slots
+from napari_strata.core.errors import StrataError
 from napari_strata.io import limits, packed
 from napari_strata.io.files import reading
 from napari_strata.io.formats import Options
-from napari_strata.io.picture import Picture, picture_from
 from napari_strata.io.samples.names import BOTH, Match, Wish
 from napari_strata.io.samples.sample import Sample
+from napari_strata.io.scene import Scene, scene_from
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -38,7 +38,7 @@ def recognise(file: Path, _: Wish) -> Match | None:
     return Match(BOTH, 0, Path(packed.plain_name(file)).stem) if is_placed else None
 
 
-def picture(sample: Sample, options: Options) -> Picture | None:
+def scene(sample: Sample, options: Options) -> Scene | None:
     if (path := sample.positions).is_dir():
         return None
     with reading(path, "AnnData"), h5py.File(path) as file:
@@ -61,7 +61,7 @@ def picture(sample: Sample, options: Options) -> Picture | None:
         grid = [file.get(f"obs/{name}") for name in slots.GRID]
         has_grid = all(isinstance(column, h5py.Dataset) and column.dtype.kind in "fiu" for column in grid)
         xy = slots.as_xy(stored, f"The coordinates in {path}")
-        return picture_from(xy, next(iter(libraries.values()), {}), np.column_stack(grid) if has_grid else None,
+        return scene_from(xy, next(iter(libraries.values()), {}), np.column_stack(grid) if has_grid else None,
                             next(iter(libraries), ""))  # fmt: skip
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from napari_strata.errors import StrataError
+from napari_strata.core.errors import StrataError
 from napari_strata.io.assemble import assemble, cell_table, describe, read_affine, sparing_the_section, unless_it_lacks
 from napari_strata.io.count_files import read_counts_of
 from napari_strata.io.files import reading

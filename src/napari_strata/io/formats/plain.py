@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from napari_strata import slots
-from napari_strata.errors import Ambiguous, StrataError
+from napari_strata.core import slots
+from napari_strata.core.errors import Ambiguous, StrataError
 from napari_strata.io import count_files
 from napari_strata.io.assemble import assemble, describe, sparing_the_section
 from napari_strata.io.barcodes import SEQUENCE

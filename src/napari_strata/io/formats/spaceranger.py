@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from napari_strata import slots
-from napari_strata.errors import StrataError, choose
+from napari_strata.core import slots
+from napari_strata.core.errors import StrataError, choose
+from napari_strata.core.notes import note
 from napari_strata.io import count_files
 from napari_strata.io.assemble import assemble, describe, sparing_the_section
 from napari_strata.io.files import reading
@@ -19,12 +20,11 @@ from napari_strata.io.formats import Options
 from napari_strata.io.images import read_slide
 from napari_strata.io.numbers import as_numbers
 from napari_strata.io.outlines import read_segmentation
-from napari_strata.io.picture import Picture, picture_from
 from napari_strata.io.samples.names import POSITIONS, Match, Wish, match_name
 from napari_strata.io.samples.sample import Sample
+from napari_strata.io.scene import Scene, scene_from
 from napari_strata.io.tables import read_table
 from napari_strata.io.text import read_json
-from napari_strata.notes import note
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -53,14 +53,14 @@ def recognise(file: Path, _: Wish) -> Match | None:
     return match_name(file, FILES) or count_files.recognise(file)
 
 
-def picture(sample: Sample, options: Options) -> Picture | None:
+def scene(sample: Sample, options: Options) -> Scene | None:
     sample = _at_one_resolution(sample, options)
     if _resolution(sample, sample.positions) == CELLS:
         return None
     sample.counts(options.expression)  # any question comes before the picture
     spots = _positions(sample.positions).query("in_tissue != 0")
     grid = spots[list(slots.GRID)].to_numpy()
-    return picture_from(spots[XY].to_numpy(), library_of_run(sample, options), grid, sample.library)
+    return scene_from(spots[XY].to_numpy(), library_of_run(sample, options), grid, sample.library)
 
 
 def read(sample: Sample, options: Options) -> AnnData:

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from napari_strata import slots
-from napari_strata.errors import StrataError, choose
+from napari_strata.core import slots
+from napari_strata.core.errors import StrataError, choose
+from napari_strata.core.notes import listed, note
 from napari_strata.io import limits
 from napari_strata.io.assemble import sparing_the_section
 from napari_strata.io.files import reading
@@ -18,7 +19,6 @@ from napari_strata.io.histology import library_of
 from napari_strata.io.images import Slide, as_slide, mosaic_of
 from napari_strata.io.samples.names import BOTH, Match, Wish
 from napari_strata.io.samples.sample import Sample
-from napari_strata.notes import listed, note
 
 if TYPE_CHECKING:
     from anndata import AnnData

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from napari_strata import slots
-from napari_strata.errors import StrataError, require_at_least
+from napari_strata.core import slots
+from napari_strata.core.errors import StrataError, require_at_least
+from napari_strata.core.notes import note
 from napari_strata.io import limits
 from napari_strata.io.assemble import describe
 from napari_strata.io.formats import Options
@@ -20,7 +21,6 @@ from napari_strata.io.samples.names import BOTH, Match, Wish, match_name
 from napari_strata.io.samples.sample import Sample
 from napari_strata.io.tables import peek, read_blocks, table_name
 from napari_strata.io.text import read_start
-from napari_strata.notes import note
 
 if TYPE_CHECKING:
     from anndata import AnnData

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from napari_strata import slots
+from napari_strata.core import slots
 from napari_strata.io import tenx
 from napari_strata.io.assemble import (
     assemble,
@@ -26,9 +26,9 @@ from napari_strata.io.formats import Options
 from napari_strata.io.histology import library_of
 from napari_strata.io.images import is_image, read_slide
 from napari_strata.io.numbers import as_numbers
-from napari_strata.io.picture import Picture, picture_from
 from napari_strata.io.samples.names import COUNTS, POSITIONS, Match, SampleName, Wish, match_name
 from napari_strata.io.samples.sample import ALIGNMENT, Sample
+from napari_strata.io.scene import Scene, scene_from
 from napari_strata.io.text import read_json
 
 if TYPE_CHECKING:
@@ -55,10 +55,10 @@ def confirms(sample: Sample) -> bool:
     return bool({COUNTS, "experiment", "morphology", "outlines"} & set(sample.files) or sample.stray_counts)
 
 
-def picture(sample: Sample, options: Options) -> Picture:
+def scene(sample: Sample, options: Options) -> Scene:
     sample.counts(options.expression)  # any question comes before the picture
     xy = slots.as_xy(as_numbers(_cells(sample)[XY], sample.positions), f"The coordinates in {sample.positions}")
-    return picture_from(xy, with_microns(_library(sample, options), 1.0), name=sample.library)
+    return scene_from(xy, with_microns(_library(sample, options), 1.0), name=sample.library)
 
 
 def read(sample: Sample, options: Options) -> AnnData:

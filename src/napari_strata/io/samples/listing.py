@@ -6,7 +6,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from napari_strata.errors import StrataError
+from napari_strata.core.errors import StrataError
 from napari_strata.io import packed, workbooks
 
 # What instruments and their programs call folders. Users and archives put a sample's name before or after these.

@@ -10,12 +10,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import Self
 
-from napari_strata.errors import Ambiguous, StrataError
+from napari_strata.core.errors import Ambiguous, StrataError
+from napari_strata.core.notes import listed, note
 from napari_strata.io import packed
 from napari_strata.io.files import PathLike
 from napari_strata.io.images import IMAGE_SUFFIXES, is_image
 from napari_strata.io.samples.names import COUNTS, POSITIONS, SampleName
-from napari_strata.notes import listed, note
 
 NO_COUNTS = "none"  # as expression=, it opens the positions alone
 _PICTURES = (*IMAGE_SUFFIXES, ".czi", ".mrxs", ".vsi", ".scn", ".nd2", ".jp2")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 
-from napari_strata.errors import choose
+from napari_strata.core.errors import choose
 from napari_strata.io import packed
 from napari_strata.io.samples.grouping import samples_among
 from napari_strata.io.samples.listing import files_of, other_folders, root_of, with_sheets

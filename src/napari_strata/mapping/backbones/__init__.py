@@ -1,6 +1,6 @@
 """The variational autoencoders that steps 1 to 3 of the chain can be built from, one in each module."""
 
-from napari_strata.errors import require_choice
+from napari_strata.core.errors import require_choice
 from napari_strata.mapping.backbones.dra import Dra
 from napari_strata.mapping.backbones.scdha import Scdha
 from napari_strata.mapping.backbones.scphere import Scphere

@@ -11,7 +11,7 @@ from napari_strata.nn.networks import Correction
 from napari_strata.nn.training import Trainer
 
 RARE_DROPOUT = -3.0  # the logit that every gene starts from
-ADVERSARY_WEIGHT = 3.0
+ADVERSARY_WEIGHT = 3.0  # as in the chain's own adversary
 
 
 class Dra(Scvi):
@@ -22,7 +22,7 @@ class Dra(Scvi):
         self.dropout = Correction(latent.shape[1], targets.shape[1], rng)
         self.latent_critic, self.output_critic = (Correction(each.shape[1], 1, rng) for each in (latent, targets))
 
-    def misfit(self, logits: Tensor, targets: Tensor, draw: Tensor, trainer: Trainer) -> Tensor:
+    def vae_loss(self, logits: Tensor, targets: Tensor, draw: Tensor, trainer: Trainer) -> Tensor:
         dropout = self.dropout(draw) + RARE_DROPOUT
         expected = log_means(targets, logits).exp() * (-dropout).sigmoid()
         return (

@@ -10,10 +10,10 @@ from napari_strata.nn.likelihoods import euclidean
 from napari_strata.nn.networks import parameter
 from napari_strata.nn.training import Trainer
 
-BOTTLENECK, STEPS = 32, 150
+BOTTLENECK, STEPS = 32, 150  # small and short, since it only ranks the genes
 DECAY = 10.0  # in genes' variances; without it, the weights of noisy genes wander furthest
-KEPT_SHARE, FEWEST_KEPT = 0.5, 200
-MISFIT_WEIGHT = 25.0  # the inverse of twice the residual variance of scaled logs
+KEPT_SHARE, FEWEST_KEPT = 0.5, 200  # drops the less telling half, but leaves a small panel whole
+RECONSTRUCTION_WEIGHT = 25.0  # the inverse of twice the residual variance of scaled logs
 
 
 class Scdha(ScaledVae):
@@ -38,5 +38,5 @@ class Scdha(ScaledVae):
         variance = weights[0].numpy(force=True).clip(0).var(axis=1)
         return np.sort(np.argsort(-variance)[: max(int(KEPT_SHARE * n_genes), FEWEST_KEPT)])
 
-    def misfit(self, logits: Tensor, targets: Tensor, draw: Tensor, trainer: Trainer) -> Tensor:
-        return MISFIT_WEIGHT * euclidean(logits.sigmoid(), targets)
+    def vae_loss(self, logits: Tensor, targets: Tensor, draw: Tensor, trainer: Trainer) -> Tensor:
+        return RECONSTRUCTION_WEIGHT * euclidean(logits.sigmoid(), targets)

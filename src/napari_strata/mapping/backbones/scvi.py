@@ -28,5 +28,5 @@ class Scvi(Vae):
         expected = softmax(logits, axis=1).mean(axis=0)
         return np.asarray(np.log((counts.sum(axis=0) + 0.5) / counts.sum() / (expected + 1e-12)))
 
-    def misfit(self, logits: Tensor, targets: Tensor, draw: Tensor, trainer: Trainer) -> Tensor:
+    def vae_loss(self, logits: Tensor, targets: Tensor, draw: Tensor, trainer: Trainer) -> Tensor:
         return negative_binomial(targets, logits)

@@ -13,7 +13,7 @@ from napari_strata.nn.likelihoods import euclidean, gaussian_divergence
 from napari_strata.nn.networks import Encoder, Logits, parameter
 from napari_strata.nn.training import Trainer
 
-KL_WEIGHT = 2.0
+KL_WEIGHT = 2.0  # above 1 for a smooth latent, in which neighbours are alike
 
 
 class Vae(nn.Module):
@@ -38,7 +38,7 @@ class Vae(nn.Module):
         """What to add to each gene's logits so that they predict the mean of another platform's targets."""
         raise NotImplementedError
 
-    def misfit(self, logits: Tensor, targets: Tensor, draw: Tensor, trainer: Trainer) -> Tensor:
+    def vae_loss(self, logits: Tensor, targets: Tensor, draw: Tensor, trainer: Trainer) -> Tensor:
         raise NotImplementedError
 
     @staticmethod
@@ -72,7 +72,7 @@ class Vae(nn.Module):
         for decoder in self.decoders:
             draw, divergence = self.draw(mean, log_spread, trainer)
             logits = decoder(draw if batches is None else torch.hstack([draw, batches]))
-            loss += self.misfit(logits, targets, draw, trainer) + KL_WEIGHT * divergence
+            loss += self.vae_loss(logits, targets, draw, trainer) + KL_WEIGHT * divergence
         return mean, loss / self.draws
 
     def for_platform(self, latent: np.ndarray, targets: np.ndarray) -> Self:

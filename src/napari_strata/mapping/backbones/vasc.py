@@ -9,18 +9,18 @@ from torch.nn.functional import binary_cross_entropy
 from napari_strata.mapping.backbones.scaled import ScaledVae
 from napari_strata.nn.training import Trainer
 
-DROPOUT = 0.5
-TEMPERATURE = 1.0
-MISFIT_WEIGHT = 8.0  # cross-entropy on values within [0, 1] is that much flatter than the deviance of counts
+DROPOUT = 0.5  # the paper's rate
+TEMPERATURE = 1.0  # soft enough for gradients to pass the dropout gate
+RECONSTRUCTION_WEIGHT = 8.0  # cross-entropy on values within [0, 1] is that much flatter than the deviance of counts
 
 
 class Vasc(ScaledVae):
     def perturbed(self, genes: Tensor, trainer: Trainer) -> Tensor:
         return genes * (trainer.uniform(genes) >= DROPOUT) / (1 - DROPOUT)
 
-    def misfit(self, logits: Tensor, targets: Tensor, draw: Tensor, trainer: Trainer) -> Tensor:
+    def vae_loss(self, logits: Tensor, targets: Tensor, draw: Tensor, trainer: Trainer) -> Tensor:
         restored = zero_inflated(logits.sigmoid(), trainer).clamp(1e-6, 1 - 1e-6)
-        return MISFIT_WEIGHT * binary_cross_entropy(restored, targets, reduction="sum") / len(targets)
+        return RECONSTRUCTION_WEIGHT * binary_cross_entropy(restored, targets, reduction="sum") / len(targets)
 
 
 def zero_inflated(values: Tensor, trainer: Trainer) -> Tensor:

@@ -1,1 +1,0 @@
-"""Ways to divide an embedding into clusters, and to compare and combine the results."""

@@ -1,0 +1,1 @@
+"""The workspace as napari's layers."""

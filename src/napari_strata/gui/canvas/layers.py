@@ -1,0 +1,144 @@
+"""Sections and results as napari layers. World coordinates are the section's own, as (y, x)."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from napari_strata.core import slots
+from napari_strata.gui.workspace.open_section import OpenSection
+from napari_strata.io.histology import Histology
+from napari_strata.report.pyramid import SpotImage
+
+if TYPE_CHECKING:
+    from napari.layers import Layer
+    from napari.viewer import ViewerModel
+
+LayerData = tuple[Any, dict[str, Any], str]
+
+SECTION, ROLE, COLOURING, IMAGE = "strata_section", "strata_role", "strata_colouring", "strata_image"
+HISTOLOGY, SPOTS, EMBEDDING, GENE, CELLS = "histology", "spots", "embedding", "gene", "cells"
+LABELS, COLUMN = "labels", "column"
+PANEL, OUTLINES, REGIONS, DRAWN = "panel", "cell outlines", "regions", "drawn regions"
+MOST_POINTS = 50_000  # beyond which recolouring napari's points stalls the window
+SWAP = np.eye(3)[[1, 0, 2]]  # between (x, y) and (y, x)
+SPOT_OUTLINE = "#0072b2"
+
+
+def layer_data(section: OpenSection) -> list[LayerData]:
+    """The histology, and the spots as outlines that leave it visible."""
+    scene = section.scene
+    layers = [_histology_layer(section, histology) for histology in scene.histologies]
+    if are_many(scene.xy):
+        image = SpotImage(section.pyramid)
+        image.colours[:-1] = [*bytes.fromhex(SPOT_OUTLINE[1:]), 70 if layers else 255]
+        return [*layers, image_layer(section, SPOTS, image)]
+    look = {"face_color": "transparent", "border_color": SPOT_OUTLINE, "border_width": 0.1, "opacity": 0.45}
+    spots = identity(section, SPOTS) | {"size": section.scene.spot_diameter}
+    layers.append((points_of(scene.xy), spots | (look if layers else {"border_width": 0}), "points"))
+    return layers
+
+
+def add_section(viewer: ViewerModel, section: OpenSection, made: Iterable[LayerData] | None = None) -> None:
+    for data, options, kind in made or layer_data(section):
+        getattr(viewer, f"add_{kind}")(data, **options)
+        look_at(viewer, *section.scene.bounds)
+
+
+def open_sections(viewer: ViewerModel) -> list[OpenSection]:
+    return list(dict.fromkeys(layer.metadata[SECTION] for layer in viewer.layers if SECTION in layer.metadata))
+
+
+def layers_of(viewer: ViewerModel, section: OpenSection) -> dict[str, Layer]:
+    """The section's layers by their role."""
+    return {layer.metadata[ROLE]: layer for layer in viewer.layers if layer.metadata.get(SECTION) is section}
+
+
+def look_at(viewer: ViewerModel, low: np.ndarray, high: np.ndarray) -> None:
+    """Fit the camera to a box between two (x, y) corners."""
+    camera = viewer.scene.camera
+    camera.center = (0, *(low + high)[::-1] / 2)
+    camera.zoom = 0.95 * min(np.array(viewer.canvas.size) / (high - low)[::-1])
+
+
+def show_only(viewer: ViewerModel, section: OpenSection, shown: str) -> None:
+    for role, layer in layers_of(viewer, section).items():
+        if not role.startswith((HISTOLOGY, OUTLINES, DRAWN)) and layer.visible != (role == shown):
+            layer.visible = role == shown
+
+
+def on_grid(corner: np.ndarray, pixel_size: float) -> dict[str, Any]:
+    """napari places a pixel's centre, where the coordinates count from its corner."""
+    return {"scale": (pixel_size, pixel_size), "translate": tuple(corner[::-1] + pixel_size / 2)}
+
+
+def histology_layers(viewer: ViewerModel, section: OpenSection) -> list[tuple[Histology, Layer]]:
+    held = layers_of(viewer, section)
+    return [(each, held[role]) for each in section.scene.histologies if (role := _role_of(section, each)) in held]
+
+
+def placement_of(section: OpenSection, histology: Histology, layer: Layer) -> np.ndarray:
+    """Where the layer's picture lies now, however the user moved it."""
+    placement = SWAP @ layer.affine.affine_matrix @ SWAP
+    placement[:2, 2] -= section.scene.offset_of(histology)
+    return np.asarray(placement)
+
+
+def replace_histology(viewer: ViewerModel, section: OpenSection) -> None:
+    for role, layer in layers_of(viewer, section).items():
+        if role.startswith(HISTOLOGY):
+            viewer.layers.remove(layer)
+    for histology in section.scene.histologies:
+        data, options, _ = _histology_layer(section, histology)
+        viewer.layers.move(viewer.layers.index(viewer.add_image(data, **options)), 0)
+
+
+def show_lines(
+    viewer: ViewerModel, section: OpenSection, role: str, segments: np.ndarray, colours: Any, width: float
+) -> Layer:
+    """Segments × (start, end) × (x, y), in a new layer for this role."""
+    if old := layers_of(viewer, section).get(role):
+        viewer.layers.remove(old)
+    vectors = np.stack([segments[:, 0], segments[:, 1] - segments[:, 0]], axis=1)[..., ::-1]
+    return viewer.add_vectors(
+        vectors, **identity(section, role), edge_color=colours, edge_width=width, vector_style="line", opacity=1
+    )
+
+
+def _histology_layer(section: OpenSection, histology: Histology) -> LayerData:
+    """The placement is the layer's affine, which is what napari's transform tool changes."""
+    levels, placement = [*histology.levels, histology.pixels], histology.placement.copy()
+    placement[:2, 2] += section.scene.offset_of(histology)
+    pixel_size = histology.pixels.shape[1] / levels[0].shape[1] / histology.scale
+    options = {
+        "affine": SWAP @ placement @ SWAP,
+        "rgb": levels[0].ndim == 3,
+        "contrast_limits": (0, 255),
+        "multiscale": len(levels) > 1,
+    }
+    options |= identity(section, _role_of(section, histology)) | on_grid(np.zeros(2), pixel_size)
+    return levels if len(levels) > 1 else levels[0], options, "image"
+
+
+def _role_of(section: OpenSection, histology: Histology) -> str:
+    return f"{HISTOLOGY} {histology.library}" if section.scene.offsets else HISTOLOGY
+
+
+def identity(section: OpenSection, role: str) -> dict[str, Any]:
+    return {"name": f"{section.name} {role}", "metadata": {SECTION: section, ROLE: role}}
+
+
+def are_many(xy: np.ndarray) -> bool:
+    return len(xy) > MOST_POINTS and bool(slots.complete(xy).any())
+
+
+def points_of(xy: np.ndarray) -> np.ndarray:
+    return np.asarray(xy[slots.complete(xy), ::-1])
+
+
+def image_layer(section: OpenSection, role: str, image: SpotImage) -> LayerData:
+    options = identity(section, role) | on_grid(image.pyramid.corner, image.pyramid.pixel_size)
+    options["metadata"][IMAGE] = image
+    return image.levels, options | {"rgb": True, "multiscale": True, "contrast_limits": (0, 255)}, "image"

@@ -1,0 +1,1 @@
+"""Widgets and jobs that know nothing of any step."""

@@ -1,0 +1,1 @@
+"""Finding, judging, describing and correcting domains."""

@@ -1,1 +1,0 @@
-"""The docks and their parts."""

@@ -1,0 +1,1 @@
+"""What is open, and its history. Nothing here imports Qt or napari."""

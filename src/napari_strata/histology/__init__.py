@@ -1,0 +1,1 @@
+"""What the picture shows: the tissue mask, and features around each spot."""

@@ -1,0 +1,1 @@
+"""Kernels, threads, PCA, clustering, neighbours and message passing, on plain arrays."""

@@ -1,1 +1,0 @@
-"""Judging, correcting and exchanging a segmentation."""

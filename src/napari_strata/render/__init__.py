@@ -1,1 +1,0 @@
-"""Colours, rasters and figures, made without a window."""

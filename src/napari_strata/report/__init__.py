@@ -1,0 +1,1 @@
+"""What leaves the program: colours, figures, tables, the HTML report and the script."""

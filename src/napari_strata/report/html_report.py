@@ -1,0 +1,101 @@
+"""A QC report in one HTML file."""
+
+from __future__ import annotations
+
+from base64 import b64encode
+from contextlib import suppress
+from importlib.resources import files
+from io import BytesIO
+from typing import TYPE_CHECKING, Any
+
+import jinja2
+
+from napari_strata.core import slots
+from napari_strata.core.errors import StrataError
+from napari_strata.core.labelling import column_or_empty, is_own, labelling_of, labellings, record_of, shown_key
+from napari_strata.core.progress import track
+from napari_strata.domains.checks import Checks, check_section
+from napari_strata.domains.compare import compare_labels
+from napari_strata.domains.describe import domain_table
+from napari_strata.io.files import PathLike
+from napari_strata.io.scene import scene_of
+from napari_strata.io.writing import writing
+from napari_strata.report.colouring import Colouring, column_colouring, number_colouring
+from napari_strata.report.figure import figure_of
+from napari_strata.report.summaries import as_text, describe_domains
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from anndata import AnnData
+
+MOST_ANNOTATIONS, MOST_ROWS = 3, 10  # so that the report stays a few screens long
+
+
+def write_report(section: AnnData, path: PathLike, *, key: str | None = None, title: str = "Section") -> None:
+    """Write the section's checks and results as one HTML file, with the figures inside it.
+
+    Parameters
+    ----------
+    section
+        It is not changed.
+    path
+        The file to write.
+    key
+        The labelling to describe, and to compare with the others; by default the domains, if there are any.
+    title
+        The page's heading.
+
+    Examples
+    --------
+    >>> strata.write_report(strata.simulate_section(n_spots=100, n_genes=40), "report.html", key="domain")
+    """
+    checks, scene = check_section(section, key), scene_of(section)
+    figures = []
+    for colouring in track(_colourings(section, key, checks), "Drawing the report"):
+        figure_of(scene, colouring).savefig(png := BytesIO(), format="png", dpi=110)
+        figures.append((colouring.title, b64encode(png.getvalue()).decode()))
+    tables = {heading: _cells(table) for heading, table in _tables(section, key).items()}
+    template = jinja2.Template(files(__package__).joinpath("report.html").read_text("utf-8"), autoescape=True)
+    page = template.render(title=title, facts=_facts(section, key, checks), figures=figures, tables=tables)
+    with writing(path) as partial:
+        partial.write_text(page, "utf-8")
+
+
+def _facts(section: AnnData, key: str | None, checks: Checks) -> list[str]:
+    facts = [f"{section.n_obs:,} spots and {section.n_vars:,} genes.", checks.summary]
+    facts += [text for text in slots.reading_notes(section) if not (checks.source and text.startswith(checks.source))]
+    if record_of(section, "domains", key):
+        facts.append(describe_domains(section, key))
+    n_assigned = column_or_empty(section, labelling_of(section, key).edit_key).notna().sum()
+    if (n_excluded := slots.excluded(section).sum()) or n_assigned:
+        facts.append(f"By hand, {n_assigned:,} spots were assigned and {n_excluded:,} excluded.")
+    if "summary" in (mapping := slots.recorded(section, "mapping")):
+        facts.append(f"Mapping: {mapping['summary']}")
+    return facts
+
+
+def _colourings(section: AnnData, key: str | None, checks: Checks) -> list[Colouring]:
+    names = [shown_key(section, key), labelling_of(section, key).confidence_key]
+    names += [shown_key(section, name) for name in (slots.SEGMENT, slots.LABEL)]
+    columns = [column_colouring(section, name) for name in dict.fromkeys(names) if name in section.obs]
+    measures = checks.spots.drop(columns="on_tissue", errors="ignore")
+    return [*columns, *(number_colouring(name, values.to_numpy(float)) for name, values in measures.items())]
+
+
+def _tables(section: AnnData, key: str | None) -> dict[str, pd.DataFrame]:
+    tables, labelling = {}, labelling_of(section, key)
+    if labelling.is_in(section):
+        tables["Domains"] = domain_table(section, key)
+        others = [each.key for each in labellings(section) if each != labelling and not is_own(each.key)]
+        for other in others[:MOST_ANNOTATIONS]:
+            with suppress(StrataError):  # no spot has both
+                found = compare_labels(section, shown_key(section, key), other)
+                tables[f"Against {other}: ARI {found.ari:.2f}, NMI {found.nmi:.2f}"] = found.confusion
+    for step, heading in {"ranking": "The best embeddings", "genes": "The most spatial genes"}.items():
+        if "table" in (record := slots.recorded(section, step)):
+            tables[heading] = record["table"].head(MOST_ROWS).drop(columns="reason", errors="ignore")
+    return tables
+
+
+def _cells(table: pd.DataFrame) -> list[list[Any]]:
+    return [[table.index.name or "", *table.columns], *(list(map(as_text, row)) for row in table.itertuples())]

@@ -1,0 +1,92 @@
+"""Very many spots as a multiscale image whose pixels are made when they are looked at.
+
+From afar a spot is a pixel or so; from close by it is a disc.
+"""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from napari_strata.core import slots
+
+PIXELS_ACROSS_A_SPOT = 48  # at the finest level
+COARSEST_SIDE = 256  # pixels; about a thumbnail
+
+
+class SpotPyramid:
+    """Which spot lies under each pixel of each level."""
+
+    def __init__(self, xy: np.ndarray, diameter: float) -> None:
+        self.xy = xy
+        self._spots = np.flatnonzero(slots.complete(xy)).astype(np.int32)
+        x, y = (axis[self._spots] for axis in xy.T)
+        self.corner, self.pixel_size = np.array([x.min(), y.min()]) - diameter, diameter / PIXELS_ACROSS_A_SPOT
+        self._rows, self._columns = (
+            ((axis - low) / self.pixel_size).astype(np.float32)
+            for axis, low in zip((y, x), self.corner[::-1], strict=True)
+        )
+        extent = np.array([self._rows.max(), self._columns.max()]) + PIXELS_ACROSS_A_SPOT
+        halvings = max(int(np.ceil(np.log2(extent.max() / COARSEST_SIDE))), 1)
+        coarsest = np.ceil(extent / 2**halvings).astype(int)
+        self.shapes = [(*map(int, coarsest << halvings - level), 4) for level in range(halvings + 1)]
+        self.spots_in = lru_cache(maxsize=4)(self._spots_in)  # so that new colours cost only a lookup
+
+    def spot_at(self, x: float, y: float) -> int | None:
+        column, row = (((x, y) - self.corner) / self.pixel_size).astype(np.float32)
+        near = np.flatnonzero(np.abs(self._rows - row) < PIXELS_ACROSS_A_SPOT)
+        distances = np.hypot(self._rows[near] - row, self._columns[near] - column)
+        return int(self._spots[near[distances.argmin()]]) if (distances < PIXELS_ACROSS_A_SPOT).any() else None
+
+    def _spots_in(self, level: int, rows: range, columns: range) -> np.ndarray:
+        """The spot that covers each pixel of a window, or -1."""
+        radius = PIXELS_ACROSS_A_SPOT / 2 / 2**level
+        reach = round(radius)
+        height, width = len(rows) + 4 * reach, len(columns) + 4 * reach  # with a margin that takes whole discs
+        down = (self._rows * np.float32(0.5**level)).astype(np.int32) - np.int32(rows.start - 2 * reach)
+        across = (self._columns * np.float32(0.5**level)).astype(np.int32) - np.int32(columns.start - 2 * reach)
+        seen = np.flatnonzero((down >= reach) & (down < height - reach) & (across >= reach) & (across < width - reach))
+        centres, spots = down[seen].astype(np.int64) * width + across[seen], self._spots[seen]
+        steps = np.indices((2 * reach + 1,) * 2).reshape(2, -1) - reach
+        distances = np.hypot(*steps)
+        outermost_first = np.argsort(-distances)[(distances > max(radius, reach)).sum() :]  # the nearest centre wins
+        image = np.full(height * width, -1, np.int32)
+        for step in steps[0, outermost_first] * width + steps[1, outermost_first]:
+            image[centres + step] = spots
+        return image.reshape(height, width)[2 * reach :, 2 * reach :][: len(rows), : len(columns)]
+
+
+class SpotImage:
+    """A pyramid in colours."""
+
+    def __init__(self, pyramid: SpotPyramid) -> None:
+        self.pyramid = pyramid
+        self.colours = np.zeros((len(pyramid.xy) + 1, 4), np.uint8)  # the last row, for no spot, stays transparent
+        self.levels = [_Level(pyramid, self.colours, level) for level in range(len(pyramid.shapes))]
+
+    def recolour(self, colours: np.ndarray) -> None:
+        np.multiply(colours, 255, out=self.colours[:-1], casting="unsafe")
+
+
+class _Level:
+    """As much of an RGBA array as napari asks for."""
+
+    dtype, ndim = np.dtype(np.uint8), 3
+
+    def __init__(self, pyramid: SpotPyramid, colours: np.ndarray, level: int) -> None:
+        self._pyramid, self._colours, self._level = pyramid, colours, level
+        self.shape, self.size = pyramid.shapes[level], int(np.prod(pyramid.shapes[level]))
+
+    def __getitem__(self, key: Any) -> np.ndarray:
+        rows, columns, channels = (*np.index_exp[key], slice(None), slice(None))[:3]
+        spans = [range(size)[part] for size, part in zip(self.shape, (rows, columns), strict=False)]
+        window = [span if isinstance(span, range) else range(span, span + 1) for span in spans]
+        spots = self._pyramid.spots_in(self._level, *(range(span.start, span.stop) for span in window))
+        pixels = self._colours.view(np.uint32).take(spots[..., None], mode="wrap").view(np.uint8)
+        wanted = [slice(None, None, span.step) if isinstance(span, range) else 0 for span in spans]
+        return np.asarray(pixels[wanted[0], wanted[1], channels])
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.asarray(self[:], dtype)

@@ -1,0 +1,74 @@
+"""The canvas and every dock follow one section and one labelling."""
+
+import pytest
+from qtpy.QtWidgets import QApplication, QMessageBox
+
+import napari_strata as strata
+
+
+@pytest.fixture
+def other(tmp_path):
+    strata.write(strata.simulate_section(n_spots=300, n_genes=200, seed=1), tmp_path / "other.h5ad")
+    return tmp_path / "other.h5ad"
+
+
+def on_show(window):
+    return {layer.metadata["strata_section"] for layer in window.viewer.layers if layer.visible}
+
+
+def test_the_canvas_and_every_dock_follow_the_chosen_section(opened, other):
+    view, domains = opened.dock("View"), opened.dock("Domains")
+    first = view.section
+    opened.drop(other)
+    second = view.section
+    assert on_show(opened) == {second} == {domains.section} != {first}
+    domains.findChild(type(domains.labelling), "section").activated.emit(0)
+    assert on_show(opened) == {first} == {view.section}
+    opened.viewer.layers[-1].visible = True
+    assert on_show(opened) == {second} == {view.section}
+
+
+def test_a_second_section_leaves_the_first_its_mapping_and_reference(opened, other, cells, tmp_path):
+    cells.write_h5ad(tmp_path / "cells.h5ad")
+    dock = opened.dock("Map cells")
+    opened.click(dock, "reference", choosing=tmp_path / "cells.h5ad")
+    opened.click(dock, "run")
+    first, mapping, overlap = dock.section, dock.views.live.mapping, dock.overlap.text()
+    opened.drop(other)
+    assert dock.overlap.text() != overlap
+    dock.workspace.activate(first)
+    assert dock.views.live.mapping is mapping
+    assert dock.overlap.text() == overlap
+
+
+def test_imported_labels_are_described_and_renamed_without_any_domains(opened):
+    dock, keeper = opened.dock("Domains"), opened.dock("Section")
+    opened.wait(dock.labelling.count)
+    dock.labelling.activated.emit(dock.labelling.findText("domain"))
+    opened.wait(dock.correcting.source.count)
+    dock.correcting.source.setCurrentText("Tumour")
+    dock.correcting.target.setEditText("Carcinoma")
+    opened.click(dock, "merge")
+    opened.click(dock, "describe")
+    assert "Carcinoma" in dock.describe.domains.frame.index
+    assert "Tumour" in set(dock.section.data.obs["domain"])
+    opened.click(keeper, "script")
+    exec(QApplication.clipboard().text(), repeated := {})
+    assert "Carcinoma" in set(repeated["section"].obs["strata_final_domain"])
+
+
+def test_closing_mentions_unsaved_work_until_it_is_saved(opened, monkeypatch, tmp_path):
+    def cancel(_window, _title, text, *_):
+        asked.append(text)
+        return QMessageBox.StandardButton.Cancel
+
+    asked, dock = [], opened.dock("Section")
+    monkeypatch.setattr(QMessageBox, "warning", cancel)
+    opened.wait(lambda: dock.section.is_loaded)
+    dock.correct(lambda data, _: strata.assign(data, data.obs_names[:5], "Fold"))
+    assert dock.unsaved.text() == "Unsaved changes"
+    assert not dock.window().close()
+    assert "unsaved work on section" in asked[0]
+    opened.click(dock, "save", choosing=tmp_path / "saved.h5ad")
+    opened.wait(lambda: not dock.unsaved.text())
+    assert not dock.workspace.unsaved
