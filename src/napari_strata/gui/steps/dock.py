@@ -132,6 +132,11 @@ class Dock(JobDock):
             section.change(lambda data: change(data, key))
         except StrataError as error:
             self.say(str(error), error=True)
+            return
+        if layers.are_many(section.scene.xy):  # correcting, drawing and refreshing in one go would stall the window
+            self.say("")
+            self.clear_selection()
+            self.view(lambda: section.pyramid, lambda _: self.show_labelling(key))
         else:
             self.show_correction(key)
 
