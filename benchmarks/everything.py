@@ -105,7 +105,7 @@ def through_api(feature, path, reference):
 
 def through_dock(feature, path, reference):
     from qtpy.QtCore import QEventLoop, QTimer
-    from qtpy.QtWidgets import QFileDialog, QPushButton
+    from qtpy.QtWidgets import QFileDialog, QInputDialog, QPushButton
 
     def spin(at_least=0.3, until=lambda: True):
         """Run the window until no job has run for that long; return when the last one ended, and the longest stall."""
@@ -125,6 +125,7 @@ def through_dock(feature, path, reference):
         return busy[-1] - ticks[0], max(after - before for before, after in pairwise(ticks))
 
     QFileDialog.getSaveFileName = lambda _, __, suggested, ___: (suggested, "")
+    QInputDialog.getText = lambda *_, text: (text, True)
     viewer = strata.view(path if feature.call else strata.simulate_section(n_spots=100), block=False)
     viewer.window.resize(1366, 768)
     frame, dock = viewer.window.add_plugin_dock_widget("napari-strata", feature.dock)

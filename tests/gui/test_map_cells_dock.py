@@ -18,7 +18,7 @@ def test_from_a_reference_to_each_view(opened, cells, tmp_path):
     assert "self-check passed" in views.verdict.text()
     np.testing.assert_array_equal(opened.shown.data, views.live.mapping.positions[["y", "x"]].dropna())
     opened.click(dock, "show_labels")
-    assert opened.shown.name == "strata_label"
+    assert opened.shown.name == "Cell types"
     views.type.textActivated.emit("Tumour cell")
     opened.wait(lambda: opened.shown.name == "Tumour cell density")
     opened.click(dock, "export", choosing=tmp_path)

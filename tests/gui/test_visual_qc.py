@@ -66,7 +66,7 @@ def test_colouring_the_legend_and_the_styles(window, result, monkeypatch):
     assert "&lt;b&gt;Pia" in dock.key.text()
     for style, contour in [("regions", 0), ("outlines", 3)]:
         dock.style_choice.textActivated.emit(style)
-        window.wait(lambda style=style: window.shown.name == f"strata_final {style}")
+        window.wait(lambda style=style: window.shown.name == f"Domains, corrected {style}")
         pixels = (
             np.array([window.shown.world_to_data(point[::-1]) for point in data.obsm["spatial"]]).round().astype(int)
         )
@@ -198,5 +198,5 @@ def test_a_second_section_or_a_renamed_layer_during_a_job(opened, result):
     assert "strata_domain" in first.data.obs
     assert opened.shown.metadata["strata_section"] is not first
     dock.workspace.activate(first)
-    assert opened.shown.name == "strata_domain"
+    assert opened.shown.name.startswith("Domains")
     assert opened.shown.metadata["strata_section"] is first

@@ -1,7 +1,7 @@
 """The canvas and every dock follow one section and one labelling."""
 
 import pytest
-from qtpy.QtWidgets import QApplication, QMessageBox
+from qtpy.QtWidgets import QApplication, QInputDialog, QMessageBox
 
 import napari_strata as strata
 
@@ -41,13 +41,13 @@ def test_a_second_section_leaves_the_first_its_mapping_and_reference(opened, oth
     assert dock.overlap.text() == overlap
 
 
-def test_imported_labels_are_described_and_renamed_without_any_domains(opened):
+def test_imported_labels_are_described_renamed_and_restored_without_any_domains(opened, monkeypatch, tmp_path):
     dock, keeper = opened.dock("Domains"), opened.dock("Section")
     opened.wait(dock.labelling.count)
     dock.labelling.activated.emit(dock.labelling.findText("domain"))
     opened.wait(dock.correcting.source.count)
     dock.correcting.source.setCurrentText("Tumour")
-    dock.correcting.target.setEditText("Carcinoma")
+    monkeypatch.setattr(QInputDialog, "getText", lambda *_, text: ("Carcinoma", True))
     opened.click(dock, "merge")
     opened.click(dock, "describe")
     assert "Carcinoma" in dock.describe.domains.frame.index
@@ -55,6 +55,12 @@ def test_imported_labels_are_described_and_renamed_without_any_domains(opened):
     opened.click(keeper, "script")
     exec(QApplication.clipboard().text(), repeated := {})
     assert "Carcinoma" in set(repeated["section"].obs["strata_final_domain"])
+
+    opened.viewer.layers.clear()
+    opened.drop(tmp_path / "section.h5ad")
+    opened.wait(lambda: dock.section.is_loaded)
+    opened.click(dock, "restore")
+    assert opened.shown.name == "domain, corrected"
 
 
 def test_closing_mentions_unsaved_work_until_it_is_saved(opened, monkeypatch, tmp_path):

@@ -73,6 +73,12 @@ def corrected(section: AnnData) -> list[Labelling]:
     return list(map(Labelling, [DOMAINS, *keys]))
 
 
+def worked_on(section: AnnData) -> Labelling | None:
+    """The first labelling that Strata made or that was corrected, if there is one."""
+    made = (each for each in labellings(section) if is_own(each.key) or each.edit_key in section.obs)
+    return next(made, None)
+
+
 def is_correction(name: str) -> bool:
     """Whether this column, or these colours, come of corrections by hand."""
     return str(name).startswith((_EDIT, _FINAL, slots.EXCLUDED))
@@ -128,9 +134,11 @@ def update_final(section: AnnData) -> None:
     for labelling in corrected(section):
         is_touched = labelling.edit_key in section.obs or slots.EXCLUDED in section.obs
         if is_touched and labelling.is_in(section):
-            colours = colours_of(section, labelling.key) | colours_of(section, labelling.final_key)
             final = _without(with_corrections(section, labelling), slots.excluded(section))
-            set_labels(section, labelling.final_key, final, colours)
+            kept = colours_of(section, labelling.final_key)
+            taken = {kept[name] for name in final.categories if name in kept}  # a renamed label took its colour along
+            given = {name: colour for name, colour in colours_of(section, labelling.key).items() if colour not in taken}
+            set_labels(section, labelling.final_key, final, given | kept)
 
 
 def set_labels(section: AnnData, key: str, labels: pd.Categorical, colours: dict[str, str]) -> None:

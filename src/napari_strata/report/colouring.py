@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,6 +14,7 @@ from napari_strata.core.labelling import colours_of, shown_key
 from napari_strata.core.palette import palette
 from napari_strata.embeddings.rgb import embedding_colours
 from napari_strata.preprocess.gene_index import GeneIndex
+from napari_strata.report.captions import caption_of
 from napari_strata.report.colours import label_colours, number_colours
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ class Colouring:
     key: dict[str, str] | None = None  # each label's colour
     limits: tuple[float, float] | None = None  # the numbers at the two ends of the colour map
     xy: np.ndarray | None = None  # where the points are, if they are not the spots
+    column: str = ""  # the one of ``obs`` that it shows, if any
 
 
 def embedding_colouring(title: str, embedding: np.ndarray) -> Colouring:
@@ -57,8 +59,11 @@ def column_colouring(section: AnnData, name: str) -> Colouring:
     values, left_out = slots.column(section.obs, name), slots.left_out(section) & (name != slots.EXCLUDED)
     if values.dtype.kind in "fiu" and not slots.is_labelling(values):
         numbers = np.where(left_out, np.nan, values.to_numpy(dtype=float, na_value=np.nan))
-        return number_colouring(name, numbers, (0, 1) if name.endswith("_confidence") else None)
-    return label_colouring(name, values.astype("category").mask(left_out), list(colours_of(section, name).values()))
+        colouring = number_colouring(caption_of(name), numbers, (0, 1) if name.endswith("_confidence") else None)
+    else:
+        labels, colours = values.astype("category").mask(left_out), list(colours_of(section, name).values())
+        colouring = label_colouring(caption_of(name), labels, colours)
+    return replace(colouring, column=name)
 
 
 def colouring_of(section: AnnData, name: str) -> Colouring:

@@ -87,7 +87,7 @@ def _draw_picture(viewer: ViewerModel, section: OpenSection, colouring: Colourin
     raster = section.raster
     viewer.add_image(
         raster.paint((colouring.colours * 255).astype(np.uint8)),
-        **layers.identity(section, layers.REGIONS) | {"name": f"{colouring.title} picture"},
+        **layers.identity(section, layers.REGIONS) | {"name": inert(f"{colouring.title} picture")},
         **layers.on_grid(raster.corner, raster.pixel_size),
         rgb=True,
         interpolation2d="linear",
@@ -108,7 +108,7 @@ def _draw_regions(viewer: ViewerModel, section: OpenSection, colouring: Colourin
     }
     layer = viewer.add_labels(
         raster.paint(codes),
-        **layers.identity(section, layers.REGIONS) | {"name": f"{colouring.title} {section.style}"},
+        **layers.identity(section, layers.REGIONS) | {"name": inert(f"{colouring.title} {section.style}")},
         **layers.on_grid(raster.corner, raster.pixel_size),
         colormap=DirectLabelColormap(color_dict=dict([(None, "transparent"), *colours.items()])),
         features=pd.DataFrame({"label": ["", *map(inert, colouring.key)]}),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -21,6 +22,14 @@ def inside(polygon: np.ndarray, xy: np.ndarray) -> np.ndarray:
     found = (left <= x) & (x <= right) & (top <= y) & (y <= bottom)
     found[found] = Path(polygon).contains_points(xy[found])
     return np.asarray(found)
+
+
+@cache
+def prepare_lasso() -> None:
+    """For a worker. napari's first layer of shapes takes a second to make, and on a fresh install five."""
+    from napari.layers import Shapes
+
+    Shapes(ndim=2)
 
 
 def start_lasso(viewer: ViewerModel, section: OpenSection) -> None:

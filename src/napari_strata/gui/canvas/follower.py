@@ -30,6 +30,7 @@ class _Follower:
         self._shown: OpenSection | None = None
         self._is_turning = False
         self.workspace.changed.connect(self._show_active)
+        self.workspace.changed.connect(self._show_title)
         viewer.layers.events.inserted.connect(self._on_layers)
         viewer.layers.events.removed.connect(self._on_layers)
         self._on_layers()
@@ -42,6 +43,7 @@ class _Follower:
             self.workspace.close(section)
         for section in [each for each in sections if each not in self.workspace.sections]:
             section.moved.connect(self._replace_histology)
+            section.shown.connect(self._show_title)
             self.workspace.activate(section)
         for layer in viewer.layers:
             if SECTION in layer.metadata:
@@ -65,6 +67,17 @@ class _Follower:
         if active is not None and self._shown is not None:
             look_at(viewer, *active.scene.bounds)
         self._shown, self._is_turning = active, False
+
+    def _show_title(self) -> None:
+        """It must stay on: Mesa 22 crashes if a layer is removed and one layer of points is all that it then draws."""
+        if (viewer := self._viewer()) is None:
+            return
+        section, title = self.workspace.active, viewer.canvas.overlays.text
+        if section is not None:
+            colouring = section.colouring if section.shown_before is None else None
+            title.text = f"{section.name}: {colouring.title}" if colouring else section.name
+            title.position = "top_left"
+        title.visible = section is not None
 
     def _replace_histology(self) -> None:
         if (viewer := self._viewer()) is not None and self.workspace.active is not None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from napari_strata.core import slots
-from napari_strata.gui.workspace.open_section import OpenSection
+from napari_strata.gui.workspace.open_section import OpenSection, inert
 from napari_strata.io.histology import Histology
 from napari_strata.report.pyramid import SpotImage
 
@@ -127,7 +127,7 @@ def _role_of(section: OpenSection, histology: Histology) -> str:
 
 
 def identity(section: OpenSection, role: str) -> dict[str, Any]:
-    return {"name": f"{section.name} {role}", "metadata": {SECTION: section, ROLE: role}}
+    return {"name": inert(f"{section.name} {role}"), "metadata": {SECTION: section, ROLE: role}}
 
 
 def are_many(xy: np.ndarray) -> bool:

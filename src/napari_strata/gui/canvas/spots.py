@@ -53,7 +53,7 @@ def paint(viewer: ViewerModel, section: OpenSection, role: str, colouring: Colou
     else:
         _paint_points(layer, section, colouring, colours)
     if layer.metadata.get(layers.COLOURING) is not colouring:
-        layer.metadata[layers.COLOURING], layer.name = colouring, colouring.title
+        layer.metadata[layers.COLOURING], layer.name = colouring, inert(colouring.title)
     return layer
 
 

@@ -136,7 +136,13 @@ class Search(QLineEdit):
         completer.setFilterMode(Qt.MatchFlag.MatchContains)
         self.setCompleter(completer)
         completer.activated.connect(chosen)
-        self.returnPressed.connect(lambda: completer.popup().isVisible() or chosen(self.text().strip()))
+        self.returnPressed.connect(lambda: self._is_picking(completer) or chosen(self.text().strip()))
+
+    @staticmethod
+    def _is_picking(completer: QCompleter) -> bool:
+        """Whether Enter means a highlighted suggestion, which the completer reports itself."""
+        popup = completer.popup()
+        return popup.isVisible() and popup.currentIndex().isValid()
 
     @property
     def has_options(self) -> bool:

@@ -7,14 +7,17 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
+from qtpy.QtWidgets import QInputDialog
 
+import napari_strata as strata
 from napari_strata.core.errors import StrataError
-from napari_strata.core.labelling import column_or_empty, labelling_of, labellings
+from napari_strata.core.labelling import column_or_empty, labelling_of, labellings, worked_on
 from napari_strata.gui.canvas import comparison, display, drawing, layers
 from napari_strata.gui.controls.basic import button, row
 from napari_strata.gui.controls.key import Key
 from napari_strata.gui.controls.scale_bar import ScaleBar
 from napari_strata.gui.steps.job_dock import NO_SECTION, JobDock
+from napari_strata.gui.workspace.open_section import inert
 from napari_strata.report.colouring import Colouring, column_colouring, embedding_colouring, gene_colouring
 
 if TYPE_CHECKING:
@@ -32,6 +35,13 @@ class Dock(JobDock):
         self.footer.addWidget(self.key)
         self.footer.addWidget(row(self.scale_bar, self._leave))
 
+    def on_loaded(self) -> None:
+        """A saved result opens on its labels, since bare histology would look as if the work were lost."""
+        super().on_loaded()
+        if self.section is not None and self.section.colouring is None and (done := worked_on(self.section.data)):
+            self.show_labelling(done.key)
+        self.launch(drawing.prepare_lasso, lambda _: None)
+
     def on_shown(self) -> None:
         section = self.section
         comparing = section is not None and section.shown_before is not None
@@ -41,6 +51,8 @@ class Dock(JobDock):
 
     def show_colouring(self, role: str, colouring: Colouring) -> None:
         self.drop_view()
+        if self.message.styleSheet():  # an error about what was asked for before
+            self.say("")
         if self.section is not None:
             display.show(self.viewer, self.section, role, colouring)
 
@@ -139,6 +151,20 @@ class Dock(JobDock):
             self.view(lambda: section.pyramid, lambda _: self.show_labelling(key))
         else:
             self.show_correction(key)
+
+    def rename(self, old: str) -> None:
+        """Ask for one label's new name. Another label's name merges the two, which is then said."""
+        names = self.label_names()
+        if old not in names:
+            self.say("There are no labels to rename; find or draw some first.", error=True)
+            return
+        question = f"New name for {inert(old)}. Type another domain's name to merge the two."
+        typed, is_given = QInputDialog.getText(self, "Rename or merge", question, text=old)
+        if is_given:
+            new = typed.strip()
+            self.correct(lambda data, key: strata.merge_domains(data, [old], new, key=key))
+            if new in names and old not in self.label_names():
+                self.say(f"Merged {old} into {new}. Undo, under Domains > Correct, parts them again.")
 
     def show_correction(self, key: str | None = None) -> None:
         self.say("")

@@ -90,6 +90,10 @@ class JobDock(QWidget):
     def forget(self) -> None:
         """Clear whatever belongs to the section that the dock worked on until now."""
 
+    def on_loaded(self) -> None:
+        """The section's AnnData has arrived."""
+        self._on_changed()
+
     def on_shown(self) -> None:
         """The section shows another colouring."""
 
@@ -287,7 +291,7 @@ class JobDock(QWidget):
 
     def _load(self) -> None:
         if (section := self.section) is not None:
-            self.launch(lambda: section.data, lambda _: self._on_changed())
+            self.launch(lambda: section.data, lambda _: self.on_loaded())
 
     def _refresh_later(self) -> None:
         self._refresh_soon.start()

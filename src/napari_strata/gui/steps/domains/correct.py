@@ -9,6 +9,7 @@ import numpy as np
 from qtpy.QtWidgets import QFileDialog
 
 import napari_strata as strata
+from napari_strata.core.labelling import worked_on
 from napari_strata.gui.controls.basic import Choice, Column, button, label, row, save_path
 from napari_strata.gui.steps.dock import Dock
 from napari_strata.io.scene import Scene, scene_of
@@ -53,12 +54,7 @@ class CorrectTab(Column):
             ),
             row(
                 self.source,
-                button(
-                    "Merge or rename",
-                    "merge",
-                    "Give this domain the name above: an existing one merges the two.",
-                    self._merge,
-                ),
+                button("Rename or merge…", "merge", "Give this domain a new name, or another domain's.", self._merge),
                 button("Split", "split", "Divide this domain in two by the best embedding.", self._split),
             ),
             row(
@@ -112,8 +108,7 @@ class CorrectTab(Column):
         self._with_selection(lambda data, spots, key: strata.assign(data, spots, name, key=key))
 
     def _merge(self) -> None:
-        old, new = self.source.currentText(), self.target.currentText()
-        self._dock.correct(lambda data, key: strata.merge_domains(data, [old], new, key=key))
+        self._dock.rename(self.source.currentText())
 
     def _split(self) -> None:
         name, key = self.source.currentText(), self._dock.active_key()
@@ -132,7 +127,8 @@ class CorrectTab(Column):
             if is_whole:
                 self._discard()
             section.show_scene(scene)
-            self._dock.show_correction()
+            restored = worked_on(section.data)
+            self._dock.show_correction(self._dock.active_key() or (restored.key if restored else None))
 
         section = self._dock.section
         self._dock.edit(work, done)

@@ -21,6 +21,7 @@ from napari_strata.gui.steps.domains.describe import DescribeTab
 from napari_strata.gui.steps.domains.genes import GenesTab
 from napari_strata.gui.steps.domains.judge import JudgeTab
 from napari_strata.gui.steps.domains.learn import LearnTab
+from napari_strata.report.captions import caption_of
 from napari_strata.report.summaries import describe_domains
 
 if TYPE_CHECKING:
@@ -28,7 +29,6 @@ if TYPE_CHECKING:
     from napari.viewer import ViewerModel
 
 HINT = "Press Find domains: no setting needs touching."
-CAPTIONS = {DOMAINS: "Domains", slots.SEGMENT: "Learnt labels", slots.LABEL: "Cell types"}
 SOURCES = ("Sampled from the counts", "Those in the Rank table")
 SETTINGS: dict[str, Any] = {
     "clusterer": ("mixture", "Clustering", "How to cluster each one.", {"choices": ["mixture", "kmeans", "leiden"]}),
@@ -143,7 +143,7 @@ class DomainsDock(Dock):
 
 
 def _caption(labelling: Labelling, data: AnnData) -> str:
-    return CAPTIONS.get(labelling.key, labelling.key) if labelling.is_in(data) else "None yet: find or draw them"
+    return caption_of(labelling.key) if labelling.is_in(data) else "None yet: find or draw them"
 
 
 def _ranked_keys(data: AnnData) -> list[str]:

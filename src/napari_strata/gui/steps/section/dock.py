@@ -21,6 +21,7 @@ from napari_strata.gui.steps.dock import NO_SECTION, Dock
 from napari_strata.gui.steps.section.checks import CheckControls
 from napari_strata.gui.steps.section.histology import HistologyControls
 from napari_strata.io.scene import scene_of
+from napari_strata.report.captions import caption_of
 from napari_strata.report.figure import figure_of, save_figure
 
 if TYPE_CHECKING:
@@ -104,7 +105,7 @@ class SectionDock(Dock):
             *([f"Sections: {', '.join(scene.offsets)}"] if scene.offsets else []),
             f"Histology: {', '.join(sizes) or 'none'}",
             f"Embeddings: {len(slots.embedding_keys(data))}",
-            f"Labels: {', '.join(each.key for each in labellings(data)) or 'none'}",
+            f"Labels: {', '.join(caption_of(each.key) for each in labellings(data)) or 'none'}",
         ]
         facts += slots.reading_notes(data)
         if self.section.recovery.earlier:

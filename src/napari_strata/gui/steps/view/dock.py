@@ -112,7 +112,7 @@ class ViewDock(Dock):
         super().on_shown()
         self.legend.update_entries()
         if self.section and self.section.colouring:
-            self.choice.setCurrentText(self.section.colouring.title)
+            self.choice.setCurrentText(self.section.colouring.column or self.section.colouring.title)
         self.on_selected()
 
     def on_selected(self) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from qtpy.QtCore import QSignalBlocker, Qt
 from qtpy.QtGui import QColor, QIcon, QPixmap
-from qtpy.QtWidgets import QColorDialog, QInputDialog, QListWidget, QListWidgetItem
+from qtpy.QtWidgets import QColorDialog, QListWidget, QListWidgetItem
 
 import napari_strata as strata
 from napari_strata.gui.canvas import display, layers
@@ -81,18 +81,14 @@ class Legend(Column):
 
     def _shown_column(self) -> str:
         section = self._dock.section
-        return (
-            section.colouring.title
-            if section and section.colouring and section.colouring.title in section.data.obs
-            else ""
-        )
+        return section.colouring.column if section and section.colouring else ""
 
     def _ask_name(self) -> None:
         old = self.list.currentItem().data(NAME)
         if self._dock.section is None or self._dock.section.role != layers.LABELS:
             self._dock.say("Only the labels of a labelling can be renamed.", error=True)
-        elif (answer := QInputDialog.getText(self, "Rename", "New name", text=old))[1]:
-            self._dock.correct(lambda data, key: strata.merge_domains(data, [old], answer[0], key=key))
+        else:
+            self._dock.rename(old)
 
     def _ask_colour(self) -> None:
         section, name, column = self._dock.section, self.list.currentItem().data(NAME), self._shown_column()
