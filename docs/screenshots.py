@@ -67,7 +67,8 @@ press(domains, "clear")
 
 data = domains.section.data
 data.obs["drawn"] = data.obs["domain"].where(SpotGraph.of(data).spread(SpotGraph.of(data).in_patches(0.15, 4), False))
-domains.announce_change()
+domains.section.changed.emit()
+QTest.qWait(500)
 domains.tabs.setCurrentWidget(domains.learning)
 domains.learning.labels.setCurrentText("drawn")
 press(domains, "segment")
