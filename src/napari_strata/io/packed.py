@@ -23,6 +23,7 @@ from napari_strata.io import limits
 from napari_strata.io.files import PathLike, existing, reading, refuse_broken_link
 
 BLOCK = 1 << 22  # bytes read between checks of a limit
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")  # a sheet has a path inside one, as in an archive
 _ARCHIVE = re.compile(r"\.(zip|tar|tgz|tar\.bz2|tar\.xz)$", re.IGNORECASE)
 _LITTER = re.compile(r"\.|~\$|__MACOSX$")  # what macOS and Office leave beside a file
 _GZIP_MARK = b"\x1f\x8b"
@@ -57,7 +58,7 @@ def found(path: PathLike) -> Path:
     inside = Path(path).expanduser()
     archive = _archive_of(inside)
     is_member = archive is not None and any(member.is_relative_to(inside) for member in _members(archive))
-    is_sheet = inside.parent.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods") and inside.parent.is_file()
+    is_sheet = inside.parent.suffix.lower() in WORKBOOK_SUFFIXES and inside.parent.is_file()
     return inside if is_member or is_sheet else existing(path)
 
 

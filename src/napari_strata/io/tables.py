@@ -22,7 +22,7 @@ from napari_strata.io.headers import BARCODE_HEADER, GENE_HEADER, JUDGED_CELLS, 
 from napari_strata.io.numbers import POINTED, POINTS_BETWEEN_THOUSANDS, decimals_or_thousands
 from napari_strata.io.text import open_text, read_start
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", *workbooks.SUFFIXES)
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", *packed.WORKBOOK_SUFFIXES)
 HEAD_LINES = 60  # more than any title above a table
 CELLS_PER_BLOCK = 5_000_000  # 40 MB as floats
 _FINE = re.compile(r"-?\d+\.\d{4,}(e-?\d+)?")  # no label has so many decimals, and as text they are slow to read

@@ -9,13 +9,11 @@ import pandas as pd
 
 from napari_strata.io import limits
 from napari_strata.io.files import reading
-from napari_strata.io.packed import plain_name, unpacked
-
-SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+from napari_strata.io.packed import WORKBOOK_SUFFIXES, plain_name, unpacked
 
 
 def is_workbook(path: Path) -> bool:
-    return plain_name(path).lower().endswith(SUFFIXES) and not path.is_dir()
+    return plain_name(path).lower().endswith(WORKBOOK_SUFFIXES) and not path.is_dir()
 
 
 def is_sheet(path: Path) -> bool:

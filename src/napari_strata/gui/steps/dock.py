@@ -144,11 +144,6 @@ class Dock(JobDock):
             section.change(lambda data: change(data, key))
         except StrataError as error:
             self.say(str(error), error=True)
-            return
-        if layers.are_many(section.scene.xy):  # correcting, drawing and refreshing in one go would stall the window
-            self.say("")
-            self.clear_selection()
-            self.view(lambda: section.pyramid, lambda _: self.show_labelling(key))
         else:
             self.show_correction(key)
 
@@ -169,8 +164,12 @@ class Dock(JobDock):
     def show_correction(self, key: str | None = None) -> None:
         self.say("")
         self.clear_selection()
-        self.show_labelling(key)
-        self._on_changed()
+        if (section := self.section) is not None and layers.are_many(section.scene.xy):
+            # Changing, drawing and refreshing so many in one go would stall the window.
+            self.view(lambda: section.pyramid, lambda _: self.show_labelling(key))
+        else:
+            self.show_labelling(key)
+            self._on_changed()
 
     def step(self, *, back: bool) -> None:
         """Undo or redo the section's last change, whichever dock made it."""
