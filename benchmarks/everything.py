@@ -12,9 +12,8 @@ import os
 import subprocess
 import sys
 import tempfile
-import threading
 import time
-from itertools import pairwise, product
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,8 +26,33 @@ class Feature(NamedTuple):
     needs_results: bool
     call: object  # of the section and the reference's path
     command: str | None
-    dock: str
-    button: str
+    step: str | None  # of the Strata dock
+    act: object  # of that dock and the step's page
+
+
+def pressing(name):
+    def press(dock, page):
+        from qtpy.QtCore import QObject
+
+        control = page.findChild(QObject, name) or dock.findChild(QObject, name)
+        control.click() if hasattr(control, "click") else control.trigger()
+
+    return press
+
+
+def afresh(_dock, page):
+    """For a table that fills itself."""
+    page.forget()
+    page.refresh(page.section.data)
+
+
+def spatial_genes(_dock, page):
+    page.views.turn_to("Spatially variable genes")
+    page.edit(strata.spatially_variable_genes, lambda _: None)
+
+
+def rename(_dock, page):
+    page.list.rename(page.list.names[1], page.list.names[1] + "x")
 
 
 def rank(section, _):
@@ -44,28 +68,30 @@ def compare_backbones(_, reference):
 
 
 FEATURES = {
-    "open": Feature(False, None, "convert {section} --out out.h5ad", "Section", "run"),
-    "rank": Feature(False, rank, "rank {section}", "Rank", "sample"),
-    "domains": Feature(False, lambda section, _: strata.find_domains(section), "domains {section}", "Domains", "run"),
+    "open": Feature(False, None, "convert {section} --out out.h5ad", "Section", pressing("run")),
+    "rank": Feature(False, rank, "rank {section}", "Rank", pressing("sample")),
+    "domains": Feature(
+        False, lambda section, _: strata.find_domains(section), "domains {section}", "Domains", pressing("run")
+    ),
     "segment": Feature(
         False,
         lambda section, _: strata.segment(section, "domain"),
         "segment {section} --annotation domain",
         "Domains",
-        "segment",
+        pressing("segment"),
     ),
-    "map": Feature(False, map_cells, "map {reference} {section} --labels cell_type", "Map cells", "run"),
-    "genes": Feature(False, lambda section, _: strata.spatially_variable_genes(section), None, "Domains", "find_genes"),
-    "check": Feature(True, lambda section, _: strata.check_section(section), None, "Section", "check"),
-    "describe": Feature(True, lambda section, _: strata.domain_table(section), None, "Domains", "describe"),
-    "edit": Feature(True, lambda section, _: strata.merge_domains(section, "2", "2"), None, "Domains", "merge"),
-    "save": Feature(True, lambda section, _: strata.write(section, "out.h5ad"), None, "Section", "save"),
+    "map": Feature(False, map_cells, "map {reference} {section} --labels cell_type", "Cells", pressing("run")),
+    "genes": Feature(False, lambda section, _: strata.spatially_variable_genes(section), None, "Genes", spatial_genes),
+    "check": Feature(True, lambda section, _: strata.check_section(section), None, "Section", afresh),
+    "describe": Feature(True, lambda section, _: strata.domain_table(section), None, "Judge", afresh),
+    "edit": Feature(True, lambda section, _: strata.merge_domains(section, "2", "2"), None, "Domains", rename),
+    "save": Feature(True, lambda section, _: strata.write(section, "out.h5ad"), None, "Section", pressing("save")),
     "report": Feature(
         True,
         lambda section, _: strata.write_report(section, "out.html"),
         "report {section} --out out.html",
         "Section",
-        "report",
+        pressing("report"),
     ),
 }
 ON_REQUEST = {
@@ -74,10 +100,10 @@ ON_REQUEST = {
         lambda section, _: strata.validate_ranking(section, "domain"),
         "validate {section} --annotation domain",
         "Rank",
-        "sweep",
+        pressing("sweep"),
     ),
     "backbones": Feature(
-        False, compare_backbones, "backbones {reference} --labels cell_type", "Map cells", "compare_backbones"
+        False, compare_backbones, "backbones {reference} --labels cell_type", "Cells", pressing("compare_backbones")
     ),
     **{
         name: Feature(
@@ -104,41 +130,21 @@ def through_api(feature, path, reference):
 
 
 def through_dock(feature, path, reference):
-    from qtpy.QtCore import QEventLoop, QTimer
-    from qtpy.QtWidgets import QFileDialog, QInputDialog, QPushButton
-
-    def spin(at_least=0.3, until=lambda: True):
-        """Run the window until no job has run for that long; return when the last one ended, and the longest stall."""
-        loop, timer, ticks, busy = QEventLoop(), QTimer(), [time.perf_counter()], [time.perf_counter()]
-
-        def tick():
-            ticks.append(time.perf_counter())
-            is_working = any(thread.name.startswith("strata") for thread in threading.enumerate())
-            if is_working or not until() or ticks[-1] - ticks[-2] > 0.03:  # drawing the result counts too
-                busy.append(ticks[-1])
-            elif ticks[-1] - max(busy[-1], ticks[1]) > at_least:
-                loop.quit()
-
-        timer.timeout.connect(tick)
-        timer.start(5)
-        loop.exec()
-        return busy[-1] - ticks[0], max(after - before for before, after in pairwise(ticks))
+    from qtpy.QtCore import QTimer
+    from qtpy.QtWidgets import QFileDialog
+    from window import open_strata, spin
 
     QFileDialog.getSaveFileName = lambda _, __, suggested, ___: (suggested, "")
-    QInputDialog.getText = lambda *_, text: (text, True)
-    viewer = strata.view(path if feature.call else strata.simulate_section(n_spots=100), block=False)
-    viewer.window.resize(1366, 768)
-    frame, dock = viewer.window.add_plugin_dock_widget("napari-strata", feature.dock)
-    frame.raise_()
+    viewer, dock = open_strata(path if feature.call else strata.simulate_section(n_spots=100))
     dock.section.make_reference = lambda: strata.read_reference(reference)
-    if feature.call is None:
-        dock.path.setText(path)
-    spin(1)
-    figures, button = {}, dock.findChild(QPushButton, feature.button)
+    dock.pages["Section"].path.setText(path)
+    page = dock.turn_to(feature.step)
+    spin(dock, 1)
+    figures = {}
     for state in ("cold", "warm"):
-        QTimer.singleShot(0, button.click)
-        figures[state], figures[f"{state} stall"] = spin(until=dock.run_button.isEnabled)
-        assert not dock.message.styleSheet(), dock.message.text()
+        QTimer.singleShot(0, lambda: feature.act(dock, page))
+        figures[state], figures[f"{state} stall"] = spin(dock)
+        assert not page.message.property("is_error"), page.said
         if figures[state] > LONGEST_REPEATED:
             break
     viewer.close()
@@ -179,7 +185,7 @@ def main():
             figures = in_own_process(
                 [program, *(part.format(section=path, reference=reference) for part in feature.command.split())]
             )
-        elif interface == "api" or (interface == "dock" and feature.dock):
+        elif interface == "api" or (interface == "dock" and feature.step):
             figures = in_own_process(
                 [sys.executable, Path(__file__).resolve(), "--one", interface, name, path, reference]
             )

@@ -33,7 +33,7 @@ def settle(seconds):
 def with_strata(viewer, path):
     first = timed(viewer, lambda: viewer.open(path, plugin="napari-strata"))
     dock = viewer.window.add_plugin_dock_widget("napari-strata", "View")[1]
-    while not dock.gene.has_options:
+    while not (dock.section.is_loaded and dock.section.measured.has_gene_index):
         settle(1)
     settle(2)
     return first, lambda number: dock.show_gene(dock.section.data.var_names[number])

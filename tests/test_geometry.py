@@ -17,8 +17,8 @@ from PIL import Image
 import napari_strata as strata
 from napari_strata.io.images import read_slide
 from napari_strata.io.scene import scene_of
-from napari_strata.report.colouring import column_colouring
-from napari_strata.report.figure import figure_of
+from napari_strata.report.catalogue import Catalogue
+from napari_strata.report.drawing import figure_of
 
 EOSIN, HAEMATOXYLIN = (230, 150, 190), (80, 40, 130)
 
@@ -59,7 +59,7 @@ def test_a_scale_bar_is_right_or_absent(section):
     rows, columns = (section.obs.pop(name) for name in ("array_row", "array_col"))
     assert scene_of(section[np.random.default_rng(0).random(section.n_obs) < 0.1]).microns == pytest.approx(1)
     apart = section[(rows % 2 == 0) & (columns % 4 == 0)].copy()
-    assert not figure_of(scene_of(apart), column_colouring(apart, "domain")).axes[0].lines
+    assert not figure_of(scene_of(apart), [Catalogue(apart).by_name("domain")]).axes[0].lines
 
     both = ad.concat({"a": section, "b": section}, label="library_id", index_unique="-")
     both.uns["spatial"] = {

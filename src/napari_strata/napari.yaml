@@ -12,6 +12,9 @@ contributions:
     - id: napari-strata.mouse_brain
       title: Open the Visium mouse brain
       python_name: napari_strata.gui.samples:mouse_brain
+    - id: napari-strata.strata
+      title: Every step, in order
+      python_name: napari_strata.gui.strata_dock:StrataDock
     - id: napari-strata.section
       title: Open and save a spatial section
       python_name: napari_strata.gui.steps.section.dock:SectionDock
@@ -24,6 +27,12 @@ contributions:
     - id: napari-strata.domains
       title: Find tissue domains
       python_name: napari_strata.gui.steps.domains.dock:DomainsDock
+    - id: napari-strata.genes
+      title: Find marker genes
+      python_name: napari_strata.gui.steps.genes.dock:GenesDock
+    - id: napari-strata.judge
+      title: Judge tissue domains
+      python_name: napari_strata.gui.steps.judge.dock:JudgeDock
     - id: napari-strata.map_cells
       title: Map cells onto a section
       python_name: napari_strata.gui.steps.mapping.dock:MapCellsDock
@@ -39,6 +48,8 @@ contributions:
       key: mouse_brain
       display_name: Visium mouse brain (downloads from 10x Genomics)
   widgets:
+    - command: napari-strata.strata
+      display_name: Strata
     - command: napari-strata.section
       display_name: Section
     - command: napari-strata.view
@@ -47,15 +58,22 @@ contributions:
       display_name: Rank
     - command: napari-strata.domains
       display_name: Domains
+    - command: napari-strata.genes
+      display_name: Genes
+    - command: napari-strata.judge
+      display_name: Judge
     - command: napari-strata.map_cells
       display_name: Map cells
   menus:
     napari/layers/data:
       - command: napari-strata.section
     napari/layers/visualize:
+      - command: napari-strata.strata
       - command: napari-strata.view
     napari/layers/measure:
       - command: napari-strata.rank
+      - command: napari-strata.genes
+      - command: napari-strata.judge
     napari/layers/segment:
       - command: napari-strata.domains
     napari/layers/register:

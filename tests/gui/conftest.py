@@ -3,41 +3,9 @@ from pathlib import Path
 
 import napari
 import pytest
-from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QAbstractButton, QFileDialog
+from driving import Window
 
-
-class Window:
-    """A real napari window, used as a person would."""
-
-    def __init__(self, viewer, qtbot, monkeypatch):
-        self.viewer, self.qtbot, self.monkeypatch = viewer, qtbot, monkeypatch
-
-    def dock(self, name):
-        frame, dock = self.viewer.window.add_plugin_dock_widget("napari-strata", name, tabify=True)
-        frame.raise_()
-        return dock
-
-    def drop(self, path):
-        self.viewer.open(path, plugin="napari-strata")
-
-    def wait(self, condition):
-        self.qtbot.waitUntil(lambda: bool(condition()), timeout=40_000)
-
-    def click(self, dock, name, *, choosing=None, wait=True):
-        if choosing is not None:
-            self.monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(choosing))
-            for dialog in ("getOpenFileName", "getSaveFileName"):
-                self.monkeypatch.setattr(QFileDialog, dialog, lambda *_: (str(choosing), ""))
-        (control,) = dock.findChildren(QAbstractButton, name)
-        self.qtbot.mouseClick(control, Qt.MouseButton.LeftButton)
-        if wait:
-            self.wait(dock.run_button.isEnabled)
-
-    @property
-    def shown(self):
-        """The topmost visible layer."""
-        return [layer for layer in self.viewer.layers if layer.visible][-1]
+import napari_strata as strata
 
 
 @pytest.fixture
@@ -57,3 +25,22 @@ def opened(window, section, tmp_path):
     section.write_h5ad(tmp_path / "section.h5ad")
     window.drop(tmp_path / "section.h5ad")
     return window
+
+
+@pytest.fixture(scope="session")
+def result(_simulated, tmp_path_factory):
+    """A saved section with domains."""
+    section = _simulated.copy()
+    section.var["gene_ids"] = [f"ENSG{number}" for number in range(section.n_vars)]
+    section.uns["domain_colors"] = ["red", "green", "blue", "cyan", "magenta", "yellow"]
+    strata.find_domains(section, 6)
+    strata.write(section, path := tmp_path_factory.mktemp("result") / "result.h5ad")
+    return path
+
+
+@pytest.fixture
+def dock(window, result):
+    """The Strata dock, on that section."""
+    made = window.dock("Strata")
+    window.drop(result)
+    return made

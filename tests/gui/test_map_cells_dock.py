@@ -1,5 +1,4 @@
 import numpy as np
-from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QApplication
 
 
@@ -19,23 +18,23 @@ def test_from_a_reference_to_each_view(opened, cells, tmp_path):
     np.testing.assert_array_equal(opened.shown.data, views.live.mapping.positions[["y", "x"]].dropna())
     opened.click(dock, "show_labels")
     assert opened.shown.name == "Cell types"
-    views.type.textActivated.emit("Tumour cell")
-    opened.wait(lambda: opened.shown.name == "Tumour cell density")
+    opened.choose(views.type, "Tumour cell")
+    assert opened.titles == ["Tumour cell density"]
+    opened.choose(views.only, "Tumour cell")
+    placed = views.live.mapping.positions["x"].notna().to_numpy()
+    assert list(opened.shown.face_color[:, 3] == 1) == list(cells.obs["cell_type"][placed] == "Tumour cell")
     opened.click(dock, "export", choosing=tmp_path)
     assert (tmp_path / "mapping/spot_proportions.csv").exists()
 
-    views.gene.setText("gene108")
-    opened.qtbot.keyClick(views.gene, Qt.Key.Key_Return)
-    opened.wait(lambda: opened.shown.name == "gene108 (measured)")
-    imputed, measured = (opened.viewer.layers[f"gene108 ({kind})"].extent.world for kind in ("imputed", "measured"))
-    assert (imputed[1] < measured[0]).any()
+    opened.type(views.gene, "gene108")
+    assert opened.titles == ["gene108 (imputed)", "gene108 (measured)"]
 
 
 def test_the_sample_maps_with_no_setting_touched(window):
     window.viewer.open_sample("napari-strata", "simulated")
     dock = window.dock("Map cells")
     window.click(dock, "run")
-    assert window.shown.name == "cells by cell_type"
+    assert window.shown.name == "Placed cells"
     window.wait(lambda: dock.views.latent.plotItem.items)
 
 

@@ -4,20 +4,16 @@ import napari_strata as strata
 from napari_strata.mapping.backbones import BACKBONES
 
 
-def test_sampling_spagcn_and_seeing_it_as_a_picture(opened):
-    view, dock = opened.dock("View"), opened.dock("Rank")
+def test_sampling_spagcn(opened):
+    dock = opened.dock("Rank")
     dock.samplers.setCurrentText("SpaGCN")
     opened.click(dock, "sample")
     assert dock.table.frame.index.str.contains("spagcn").sum() == 36
-    view.style_choice.textActivated.emit("regions")
-    opened.wait(lambda: opened.shown.name.endswith("picture"))
-    assert opened.shown.data.shape[2] == 4
 
 
 def test_the_sweep_is_drawn_and_exported(opened, tmp_path):
     dock = opened.dock("Rank")
     opened.wait(lambda: dock.annotation.currentText() == "domain")
-    dock.tabs.setCurrentWidget(dock.validation)
     opened.click(dock, "sweep")
     assert "k = 90 and 15 layers" in dock.validation.findings.text()
     opened.wait(lambda: not dock.validation.chart.picture.isNull())
@@ -33,8 +29,7 @@ def test_segmenting_from_drawn_regions_and_from_another_section(window, section,
     strata.write(section, tmp_path / "drawn.h5ad")
     window.drop(tmp_path / "drawn.h5ad")
     dock = window.dock("Domains")
-    dock.tabs.setCurrentWidget(dock.learning)
-    window.wait(lambda: dock.learning.labels.currentText() == "strata_edit")
+    window.wait(lambda: dock.learning.labels.currentText() == "Domains: corrections")
     for others, (name, choosing) in enumerate([("segment", None), ("segment_from", tmp_path / "annotated.h5ad")]):
         window.click(dock, name, choosing=choosing)
         assert dock.section.data.uns["strata"]["segmentation"]["other_sections"] == others
@@ -46,9 +41,7 @@ def test_the_winning_backbone_maps_with_one_click(window):
     window.viewer.open_sample("napari-strata", "simulated")
     dock = window.dock("Map cells")
     assert dock.backbone.options == list(BACKBONES)
-    dock.tabs.setCurrentWidget(dock.backbones)
     window.click(dock, "compare_backbones")
     window.wait(lambda: not dock.backbones.chart.picture.isNull())
     window.click(dock, "use_winner")
     assert dock.views.live.mapping.settings["backbone"] == dock.backbones.table.frame.index[0]
-    dock.tabs.setCurrentWidget(dock.backbones)

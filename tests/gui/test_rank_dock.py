@@ -20,14 +20,13 @@ def test_from_a_dropped_folder_to_the_overlay(window, section, tmp_path):
     window.click(dock, "add_annotations", choosing=tmp_path / "labels.csv")
     window.click(dock, "run", wait=False)
     assert not dock.run_button.isEnabled()
-    window.wait(dock.run_button.isEnabled)
+    window.settle()
 
     overlay, order = window.shown, dock.table.frame.index
     assert overlay.name == order[0] == "noise_0.15"
     np.testing.assert_allclose(overlay.face_color, embedding_colours(section.obsm[order[0]]), atol=1e-5)
-    assert set(dock.table.thumbnails) == set(order)
+    assert set(dock.table.icons) == set(order)
     assert "Spearman" in dock.verdict.text()
-    assert overlay.size[0] == 55
 
     def on_tissue(points):
         rows, columns = np.array([histology.world_to_data(point) for point in points]).round().astype(int).T
@@ -45,9 +44,10 @@ def test_passing_clustering_keeping_sorting_and_exporting(opened, section, tmp_p
     dock = opened.dock("Rank")
     opened.click(dock, "run")
     passed = strata.message_passing(section.obsm["noise_0.15"])
+    unsmoothed = opened.shown.face_color
     dock.passed.setChecked(True)
-    opened.wait(lambda: opened.shown.name == "noise_0.15_passed")
-    np.testing.assert_allclose(opened.shown.face_color, embedding_colours(passed), atol=1e-5)
+    opened.wait(lambda: opened.shown.name == "noise_0.15, smoothed")
+    assert np.corrcoef(opened.shown.face_color.ravel(), embedding_colours(passed, unsmoothed).ravel())[0, 1] > 0.999
 
     opened.click(dock, "cluster")
     assert "k-means" in opened.shown.name
@@ -61,6 +61,22 @@ def test_passing_clustering_keeping_sorting_and_exporting(opened, section, tmp_p
     opened.click(dock, "export", choosing=tmp_path / "out.csv")
     opened.wait((tmp_path / "out.csv").exists)
     assert list(pd.read_csv(tmp_path / "out.csv")["embedding"]) == list(dock.table.frame.index)
+
+
+def test_it_samples_when_there_is_nothing_to_rank_and_sets_the_best_beside_labels(window, section, tmp_path):
+    window.drop(write_spaceranger(section, tmp_path / "outs"))
+    dock = window.dock("Rank")
+    window.click(dock, "run")
+    names = [dock.table.model().index(row, 2).data() for row in range(len(dock.table.frame))]
+    assert len(names) == 20
+    assert window.titles == names[:1]
+    window.click(dock, "compare_top")
+    assert window.titles == names[:4]
+    section.obs[["domain"]].to_csv(tmp_path / "labels.csv")
+    window.click(dock, "add_annotations", choosing=tmp_path / "labels.csv")
+    window.click(dock, "beside")
+    window.click(dock, "compare_spread")
+    assert window.titles == [names[0], names[10], names[-1], "domain"]
 
 
 def test_an_error_becomes_a_message_and_the_dock_still_works(opened, monkeypatch):

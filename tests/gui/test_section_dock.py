@@ -2,13 +2,12 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import SHARED, needs_real_data, write_spaceranger
+from helpers import DOCKS, SHARED, needs_real_data, write_spaceranger
 from PIL import Image
 from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QInputDialog, QLabel, QTableView
 from scipy import sparse
 
 import napari_strata as strata
-from napari_strata.gui.launch import DOCKS
 from napari_strata.gui.reader import get_reader
 from napari_strata.io.scene import scene_of
 
@@ -36,13 +35,13 @@ def test_a_bad_path_is_a_message_and_a_saved_ranking_comes_back(opened, tmp_path
     opened.click(section_dock, "save", choosing=tmp_path / "saved.h5ad")
     opened.click(section_dock, "choose_file", choosing=tmp_path / "saved.h5ad")
     assert rank_dock.section.name == section_dock.section.name == "saved"
-    opened.wait(lambda: len(rank_dock.table.thumbnails) == len(ranking))
+    opened.wait(lambda: len(rank_dock.table.icons) == len(ranking))
     assert rank_dock.table.frame.equals(ranking)
 
 
 def test_view_writes_results_into_the_callers_anndata(qtbot, section):
     viewer = strata.view(section, block=False)
-    dock = viewer.window.dock_widgets["Rank (napari-strata)"]
+    dock = viewer.window.dock_widgets["Strata (napari-strata)"].turn_to("Rank")
     dock.run_button.click()
     qtbot.waitUntil(dock.run_button.isEnabled, timeout=120_000)
     viewer.close()
@@ -84,7 +83,9 @@ def test_a_scaled_down_picture_is_asked_about_placed_and_kept(window, section, t
     backdrop = saved.backdrop(1000)
     assert (backdrop.pixels[backdrop.pixel_under(saved.xy)][:, 1] < 235).mean() > 0.98
     window.drop(tmp_path / "saved.h5ad")
-    np.testing.assert_allclose(window.viewer.layers[-2].extent.world, window.viewer.layers[0].extent.world)
+    np.testing.assert_allclose(
+        window.viewer.layers["saved histology"].extent.world, window.viewer.layers[0].extent.world
+    )
 
 
 @needs_real_data
@@ -93,7 +94,7 @@ def test_merscope_with_its_picture_and_outlines(window):
     dock = window.dock("Section")
     window.wait(lambda: dock.section.is_loaded and "genes" in dock.findChild(QLabel, "summary").text())
     window.click(dock, "outlines")
-    np.testing.assert_allclose(window.shown.extent.world, window.viewer.layers[0].extent.world, atol=15)
+    np.testing.assert_allclose(window.viewer.layers[-1].extent.world, window.viewer.layers[0].extent.world, atol=15)
 
 
 def test_saving_keeps_everything_that_the_file_brought(window, section, tmp_path):
@@ -109,7 +110,10 @@ def test_saving_keeps_everything_that_the_file_brought(window, section, tmp_path
         with h5py.File(tmp_path / name) as file:
             file.visit((paths := set()).add)
         contents.append(paths)
-    assert contents[1] - contents[0] == {"uns/strata", "uns/strata/format_version", "uns/strata/log"}
+    assert contents[1] - contents[0] == {"uns/strata", "uns/strata/format_version", "uns/strata/log"} | {
+        "uns/strata/view",
+        "uns/strata/view/state",
+    }
     assert contents[0] <= contents[1]
 
 

@@ -1,7 +1,7 @@
 """The canvas and every dock follow one section and one labelling."""
 
 import pytest
-from qtpy.QtWidgets import QApplication, QInputDialog, QMessageBox
+from qtpy.QtWidgets import QApplication, QMessageBox
 
 import napari_strata as strata
 
@@ -22,7 +22,7 @@ def test_the_canvas_and_every_dock_follow_the_chosen_section(opened, other):
     opened.drop(other)
     second = view.section
     assert on_show(opened) == {second} == {domains.section} != {first}
-    domains.findChild(type(domains.labelling), "section").activated.emit(0)
+    opened.choose(domains.bar.chooser, first.name)
     assert on_show(opened) == {first} == {view.section}
     opened.viewer.layers[-1].visible = True
     assert on_show(opened) == {second} == {view.section}
@@ -41,16 +41,11 @@ def test_a_second_section_leaves_the_first_its_mapping_and_reference(opened, oth
     assert dock.overlap.text() == overlap
 
 
-def test_imported_labels_are_described_renamed_and_restored_without_any_domains(opened, monkeypatch, tmp_path):
+def test_imported_labels_are_described_renamed_and_restored_without_any_domains(opened, tmp_path):
     dock, keeper = opened.dock("Domains"), opened.dock("Section")
-    opened.wait(dock.labelling.count)
-    dock.labelling.activated.emit(dock.labelling.findText("domain"))
-    opened.wait(dock.correcting.source.count)
-    dock.correcting.source.setCurrentText("Tumour")
-    monkeypatch.setattr(QInputDialog, "getText", lambda *_, text: ("Carcinoma", True))
-    opened.click(dock, "merge")
-    opened.click(dock, "describe")
-    assert "Carcinoma" in dock.describe.domains.frame.index
+    opened.choose(dock.labelling, "domain")
+    opened.rename(dock.list, "Tumour", "Carcinoma")
+    assert dock.list.markers["Carcinoma"]
     assert "Tumour" in set(dock.section.data.obs["domain"])
     opened.click(keeper, "script")
     exec(QApplication.clipboard().text(), repeated := {})
@@ -72,9 +67,10 @@ def test_closing_mentions_unsaved_work_until_it_is_saved(opened, monkeypatch, tm
     monkeypatch.setattr(QMessageBox, "warning", cancel)
     opened.wait(lambda: dock.section.is_loaded)
     dock.correct(lambda data, _: strata.assign(data, data.obs_names[:5], "Fold"))
-    assert dock.unsaved.text() == "Unsaved changes"
+    opened.settle()
+    assert dock.bar.state.text() == "Unsaved"
     assert not dock.window().close()
     assert "unsaved work on section" in asked[0]
     opened.click(dock, "save", choosing=tmp_path / "saved.h5ad")
-    opened.wait(lambda: not dock.unsaved.text())
+    assert dock.bar.state.text() != "Unsaved"
     assert not dock.workspace.unsaved

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from anndata import AnnData
 
 DOMAINS = "strata_domain"  # where `find_domains` writes by default, and what labels drawn from nothing correct
+REGIONS = "strata_region"  # selections that were kept: a labelling with nothing under its corrections
 _EDIT, _FINAL = "strata_edit", "strata_final"
 _STEPS = ("domains", "segmentation")  # those whose records each describe one labelling
 
@@ -64,7 +65,7 @@ def labellings(section: AnnData) -> list[Labelling]:
     """Every labelling of the section, the default one first."""
     default = labelling_of(section)
     given = [Labelling(name) for name in slots.label_columns(section) if not is_correction(name)]
-    return list(dict.fromkeys([*([default] if default.is_in(section) else []), *given]))
+    return [each for each in dict.fromkeys([default, *given, *corrected(section)]) if each.is_in(section)]
 
 
 def corrected(section: AnnData) -> list[Labelling]:
@@ -121,10 +122,18 @@ def column_or_empty(section: AnnData, key: str) -> pd.Categorical:
 
 
 def with_corrections(section: AnnData, labelling: Labelling) -> pd.Categorical:
-    """The labelling's own names keep their order, and those that were typed follow."""
+    """A typed name takes the place of the label that it replaced; one that replaced none comes last."""
     given, edits = column_or_empty(section, labelling.key), column_or_empty(section, labelling.edit_key)
     typed = sorted(edits.categories.difference(given.categories), key=lambda name: (not name.isdigit(), name.zfill(9)))
-    names = [*given.categories, *typed]
+    n_given, n_edits = len(given.categories) + 1, len(edits.categories) + 1  # each with "none" first
+    pairs = (edits.codes.astype(np.intp) + 1) * n_given + given.codes + 1
+    overlap = np.bincount(pairs, minlength=n_edits * n_given).reshape(n_edits, n_given)
+    is_replaced = np.append(False, overlap[0, 1:] == 0)
+    places = {name: place for place, name in enumerate(given.categories, 1)}
+    for name in typed:
+        source = overlap[edits.categories.get_loc(name) + 1].argmax()
+        places[name] = source if is_replaced[source] else n_given
+    names = sorted(places, key=places.__getitem__)
     codes = np.where(edits.codes < 0, given.set_categories(names).codes, edits.set_categories(names).codes)
     return pd.Categorical.from_codes(codes, names)
 

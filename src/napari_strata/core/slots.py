@@ -31,7 +31,7 @@ MOST_TYPES = 1000  # an atlas has hundreds; a column with more holds names, not 
 # The records of Strata's own steps, which key_added= must not overwrite.
 STEPS = (
     "counts", "domains", "format_version", "genes", "log", "mapping", "outlines", "passed", "ranking", "reading",
-    "sampling", "sections", "segmentation", "validation",
+    "sampling", "sections", "segmentation", "validation", "view",
 )  # fmt: skip
 
 

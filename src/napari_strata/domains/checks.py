@@ -38,6 +38,10 @@ class Checks:
 
     @property
     def summary(self) -> str:
+        return " ".join(filter(None, [self.source, *self.findings]))
+
+    @property
+    def findings(self) -> list[str]:
         facts = [
             f"Median {name}: {self.spots[name].median():,.0f}." for name in ("counts", "genes") if name in self.spots
         ]
@@ -48,7 +52,7 @@ class Checks:
             facts.append(f"Tissue without spots: {(self.tissue == 2).sum() / max((self.tissue > 0).sum(), 1):.0%}.")
         if self.border_auc is not None:
             facts.append(f"Domain borders on edges in the histology: AUC {self.border_auc:.2f} (0.5 is chance).")
-        return " ".join(filter(None, [self.source, *facts])) or "There are no counts and no picture to check."
+        return facts or ([] if self.source else ["There are no counts and no picture to check."])
 
 
 def check_section(section: AnnData, key: str | None = None) -> Checks:

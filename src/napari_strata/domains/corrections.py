@@ -15,6 +15,7 @@ from napari_strata.core import slots
 from napari_strata.core.errors import StrataError
 from napari_strata.core.labelling import (
     DOMAINS,
+    REGIONS,
     Labelling,
     colours_of,
     column_or_empty,
@@ -46,6 +47,7 @@ def assign(section: AnnData, spots: ArrayLike, domain: str, *, key: str | None =
         Its name.
     key
         The labelling to correct. By default the domains; if there are none, the labels stand by themselves.
+        So do those of ``"strata_region"``, where the window keeps selections as regions.
 
     Examples
     --------
@@ -59,7 +61,7 @@ def assign(section: AnnData, spots: ArrayLike, domain: str, *, key: str | None =
         raise StrataError("The domain's name is empty; type one.")
     if key is None and not record_of(section, "domains"):
         labelling = Labelling(DOMAINS)  # so that dabs go on teaching `segment`, and do not correct its result
-    if labelling.key != DOMAINS and not labelling.is_in(section):
+    if labelling.key not in (DOMAINS, REGIONS) and not labelling.is_in(section):
         slots.column(section.obs, labelling.key)
     edits = column_or_empty(section, labelling.edit_key)
     edits = edits.set_categories(sorted({*edits.categories, name}))

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from napari_strata.core.labelling import labels_of
 from napari_strata.core.progress import report
-from napari_strata.domains.markers import top_markers
+from napari_strata.domains.markers import markers_of
 from napari_strata.numerics.agreement import cluster_sums, contingency
 from napari_strata.preprocess.components import gene_components
 from napari_strata.preprocess.counts import expression_of, has_expression
@@ -60,7 +60,7 @@ def domain_table(section: AnnData, key: str | None = None) -> pd.DataFrame:
     )
     if has_expression(section):
         expression = expression_of(section)
-        table["markers"] = pd.Series(map(", ".join, top_markers(section, spot_graph.spread(codes, -1), MARKERS)))
+        table["markers"] = pd.Series(map(", ".join, markers_of(section, spot_graph.spread(codes, -1)).names(MARKERS)))
         if expression.are_counts:
             table["counts"] = pd.Series(expression.depth[spot_graph.rows]).groupby(codes).median()
             table["follows_depth"] = _follows_depth(

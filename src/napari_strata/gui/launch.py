@@ -1,4 +1,4 @@
-"""Opens napari with Strata's docks."""
+"""Opens napari with the Strata dock."""
 
 from __future__ import annotations
 
@@ -14,18 +14,16 @@ if TYPE_CHECKING:
     from anndata import AnnData
     from napari import Viewer
 
-    from napari_strata.gui.steps.dock import Dock
-
-DOCKS = ("Section", "View", "Rank", "Domains", "Map cells")
+    from napari_strata.gui.strata_dock import StrataDock
 
 
 def view(section: AnnData | PathLike, *, block: bool = True, **options: Any) -> Viewer:
-    """Open a section in napari, with every dock.
+    """Open a section in napari, with the Strata dock.
 
     Parameters
     ----------
     section
-        An AnnData, into which the docks write their results, or a path.
+        An AnnData, into which the dock writes its results, or a path.
     block
         Whether a script waits here until the window closes. A notebook never waits.
     options
@@ -55,7 +53,7 @@ def view(section: AnnData | PathLike, *, block: bool = True, **options: Any) -> 
         )
     else:
         opened = open_path(section, **options)
-    viewer, _ = open_window(opened, front="Section")
+    viewer, _ = open_window(opened)
     if block:
         napari.run()
     return viewer
@@ -67,20 +65,27 @@ def demo() -> None:
 
     from napari_strata.gui.samples import simulated_section
 
-    _viewer, dock = open_window(simulated_section(), front="Domains")
-    dock.run_button.click()
+    _viewer, dock = open_window(simulated_section())
+    dock.turn_to("Domains").run_button.click()
     napari.run()
 
 
-def open_window(section: OpenSection, front: str) -> tuple[Viewer, Dock]:
-    """A new window with the section and every dock, and the dock that is in front."""
+def open_window(section: OpenSection) -> tuple[Viewer, StrataDock]:
+    """A new window that has the section and the Strata dock. napari's Window menu brings its own docks back."""
     import napari
-    from qtpy.QtWidgets import QApplication
+    from qtpy.QtCore import Qt
+    from qtpy.QtWidgets import QApplication, QDockWidget
 
     viewer = napari.Viewer(title=f"Strata: {section.name}")
-    docks = {name: viewer.window.add_plugin_dock_widget("napari-strata", name, tabify=True) for name in DOCKS}
-    frame, dock = docks[front]
-    QApplication.processEvents()  # the tabs appear, and the canvas takes its size before the section is fitted to it
-    frame.raise_()
+    frame, dock = viewer.window.add_plugin_dock_widget("napari-strata", "Strata")
+    window = frame.window()
+    for other in window.findChildren(QDockWidget):
+        other.setVisible(other is frame)
+    screen = window.screen().availableGeometry()
+    if window.width() < 3 * dock.sizeHint().width():  # the tissue should have two thirds
+        window.resize(screen.size())
+        window.showMaximized()
+    window.resizeDocks([frame], [max(dock.sizeHint().width(), window.width() // 4)], Qt.Orientation.Horizontal)
+    QApplication.processEvents()  # the canvas takes its size before the section is fitted to it
     add_section(viewer, section)
     return viewer, dock

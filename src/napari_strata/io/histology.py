@@ -8,7 +8,7 @@ the images and scale factors that it applies to once `libraries_for_scanpy` has 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from anndata import AnnData
 
 ORIGINAL = "original"
+FINEST_READ = 4  # a slide with few levels is not read at more than this many times the detail that is wanted
 FITS = 0.95  # the share of the spots that must lie in a picture whose scale is not given
 LEAST_REACH = 0.25  # of the way across it; less suggests a picture of finer pixels
 
@@ -40,6 +41,19 @@ class Histology:
     scale: float  # its pixels for each one at full resolution
     placement: np.ndarray = field(default_factory=lambda: np.eye(3))
     levels: tuple[Any, ...] = ()  # larger, lazy versions of the same picture
+
+    @property
+    def pixel_size(self) -> float:
+        return float(abs(np.linalg.det(self.placement)) ** 0.5 / self.scale)
+
+    def as_fine_as(self, pixel_size: float) -> Histology:
+        """With the smallest of its levels that has such detail. Its pixels may then be lazy."""
+        chosen = self
+        for level in reversed(self.levels):
+            finer = replace(self, pixels=level, scale=self.scale * level.shape[1] / self.pixels.shape[1])
+            if chosen.pixel_size > pixel_size and finer.pixel_size > pixel_size / FINEST_READ:
+                chosen = finer
+        return chosen
 
     def pixel_under(self, xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each position's (row, column), and whether it lies in the picture."""

@@ -11,16 +11,22 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from napari_strata.core import slots
 from napari_strata.io.histology import Histology, histology_of
 from napari_strata.io.images import corners_of
 from napari_strata.io.scale import TOLERANCE, grid_of, microns_per_unit, spot_diameter
 from napari_strata.spatial.backdrop import Backdrop
+from napari_strata.spatial.graph import lattice_radius
+from napari_strata.spatial.spacing import spot_spacing, typical_spots
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
+DARK = 80  # of 255; even dense H&E is brighter
+SMALLEST_DRAWN = {"spots": 0.9, "bins": 0.9, "cells": 0.7}  # of the spacing; scattered cells overlap sooner
+LARGEST_CELL = 40  # µm; a Visium spot is 55
 GAP = 1.1  # several sections lie this many of their widths apart
 
 
@@ -41,19 +47,45 @@ class Scene:
     def offset_of(self, histology: Histology) -> np.ndarray:
         return self.offsets.get(histology.library, np.zeros(2))
 
-    def backdrop(self, side: int) -> Backdrop | None:
-        """The part under the spots as RGB, at most ``side`` pixels long; None if no picture reaches it."""
-        low, high = self.bounds
-        finest = min((abs(np.linalg.det(each.placement)) ** 0.5 / each.scale for each in self.histologies), default=0)
-        size = max(float((high - low).max()) / side, finest)
+    @cached_property
+    def is_brightfield(self) -> bool:
+        """As against fluorescence, in which nearly all is dark."""
+        return all(np.median(each.pixels[::16, ::16]) > DARK for each in self.histologies)
+
+    @cached_property
+    def spacing(self) -> float:
+        return spot_spacing(self.xy)
+
+    @cached_property
+    def drawn_diameter(self) -> float:
+        """Spots are drawn nearly touching: with eosin between them, yellow would look orange."""
+        return max(self.spot_diameter, SMALLEST_DRAWN[self.noun] * self.spacing)
+
+    @cached_property
+    def noun(self) -> str:
+        """What the rows are called: "cells" if they are scattered and small, "bins" on a fine lattice, or "spots"."""
+        size = self.spot_diameter * (self.microns or np.nan)
+        if lattice_radius(KDTree(typical_spots(self.xy), balanced_tree=False)) is None:
+            return "spots" if size > LARGEST_CELL else "cells"
+        return "bins" if size < LARGEST_CELL else "spots"
+
+    def backdrop(self, side: int, bounds: tuple[np.ndarray, np.ndarray] | None = None) -> Backdrop | None:
+        """What is under the spots or in ``bounds``, as RGB at most ``side`` pixels long; None without a picture."""
+        low, high = bounds or self.bounds
+        wanted = float((high - low).max()) / side
+        histologies = [each.as_fine_as(wanted) for each in self.histologies]
+        size = max(wanted, min((each.pixel_size for each in histologies), default=0))
         centres = np.stack(
             np.meshgrid(*(np.arange(a + size / 2, b + size / 2, size) for a, b in zip(low, high, strict=True))), -1
         )
         pixels, covered = np.full((*centres.shape[:2], 3), 255, np.uint8), False
-        for histology in self.histologies:
+        for histology in histologies:
             at, inside = histology.pixel_under(centres - self.offset_of(histology))
-            pixels[inside] = np.atleast_3d(histology.pixels)[tuple(at[inside].T)]
-            covered |= bool(inside.any())
+            if inside.any():
+                at, covered = at[inside], True
+                first, last = at.min(axis=0), at.max(axis=0) + 1
+                window = np.asarray(histology.pixels[first[0] : last[0], first[1] : last[1]])
+                pixels[inside] = np.atleast_3d(window)[tuple((at - first).T)]
         return Backdrop(pixels, low, size) if covered else None
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from napari_strata.core.errors import StrataError
+from napari_strata.core.notes import listed
 from napari_strata.preprocess.counts import expression_of
 from napari_strata.preprocess.gene_names import NAME_COLUMN, aliases, exact_names, spelling
 
@@ -21,6 +22,7 @@ class GeneIndex:
     def __init__(self, section: AnnData) -> None:
         expression = expression_of(section)
         var = self.var = expression.var
+        self.unit = "log counts" if expression.are_counts else "as in the file"
         self._columns = expression.normalised().tocsc()
         others = [var[name].dropna().astype(str) for name in var if NAME_COLUMN.fullmatch(str(name))]
         self.names = list(dict.fromkeys(chain(map(str, var.index), *others)))  # every symbol and id
@@ -41,7 +43,15 @@ class GeneIndex:
         own = str(self.var.index[self._position(gene)])
         return own if own.lower() == gene.lower() else f"{gene} ({own})"
 
+    def spelt(self, gene: str) -> str:
+        """As the section spells it, if it differs only in letter case."""
+        own = str(self.var.index[self._position(gene)])
+        return own if own.lower() == gene.lower() else gene
+
+    def require(self, genes: list[str]) -> None:
+        if missing := [repr(gene) for gene in genes if gene not in self]:
+            raise StrataError(f"The section has no gene {listed(missing)}; check the spelling.")
+
     def _position(self, gene: str) -> int:
-        if gene not in self:
-            raise StrataError(f"The section has no gene {gene!r}; check its spelling.")
+        self.require([gene])
         return self._positions[gene if gene in self._positions else spelling([gene])[0]]

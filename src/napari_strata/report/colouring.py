@@ -3,79 +3,90 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from napari_strata.core import slots
-from napari_strata.core.labelling import colours_of, shown_key
-from napari_strata.core.palette import palette
-from napari_strata.embeddings.rgb import embedding_colours
-from napari_strata.preprocess.gene_index import GeneIndex
-from napari_strata.report.captions import caption_of
+from napari_strata.core.palette import MISSING, palette
 from napari_strata.report.colours import label_colours, number_colours
 
-if TYPE_CHECKING:
-    from anndata import AnnData
+BRIGHTEST = 0.995  # the quantile at the top of the colour map, so that a few outliers do not darken the rest
+MOST_SORTED = 50_000  # spots; enough for that quantile
+EMBEDDING_KEY = "Alike in colour, alike in the embedding"
 
 
-@dataclass(frozen=True)
+class Subject(NamedTuple):
+    """Something of a section's that it can be coloured by."""
+
+    kind: str  # "labels", "measure", "depth", "gene" or "embedding"
+    name: str
+
+
+@dataclass(frozen=True, eq=False)
 class Colouring:
+    """Labels have a ``key``, numbers have ``limits``, a blend has ``parts``, and an embedding has its ``rgba``."""
+
     title: str
-    colours: np.ndarray
     values: pd.Series | None = None
     key: dict[str, str] | None = None  # each label's colour
+    hidden: frozenset[str] = frozenset()  # labels
     limits: tuple[float, float] | None = None  # the numbers at the two ends of the colour map
+    unit: str = ""
+    tint: str = ""  # in a blend, numbers run from black to this
+    hides_zeros: bool = False
+    parts: tuple[Colouring, ...] = ()
+    rgba: np.ndarray | None = None
     xy: np.ndarray | None = None  # where the points are, if they are not the spots
-    column: str = ""  # the one of ``obs`` that it shows, if any
+    subject: Subject | None = None  # None for a result that the section does not keep
+
+    @property
+    def name(self) -> str:
+        """Unlike the title, it stays the same when labels are corrected."""
+        return self.subject.name if self.subject else self.title
+
+    @property
+    def scales(self) -> tuple[Colouring, ...]:
+        """What needs a colour bar."""
+        return (self,) if self.limits else self.parts
+
+    @cached_property
+    def colours(self) -> np.ndarray:
+        if self.rgba is not None:
+            return self.rgba
+        if self.values is None:
+            return _blended(self.parts)
+        if self.key is not None:
+            colours = (colour + "00" * (label in self.hidden) for label, colour in self.key.items())
+            return label_colours(self.values.cat.codes.to_numpy(), colours)
+        assert self.limits is not None
+        rgba = number_colours(numbers := self.values.to_numpy(), *self.limits, self.tint)
+        if self.hides_zeros:
+            rgba[:, 3] = numbers != 0
+        return rgba
 
 
-def embedding_colouring(title: str, embedding: np.ndarray) -> Colouring:
-    return Colouring(title, embedding_colours(embedding))
-
-
-def number_colouring(title: str, values: np.ndarray, limits: tuple[float, float] | None = None) -> Colouring:
-    """Without limits the top half percent is clipped, so that a few outliers do not darken the rest."""
-    known = values[np.isfinite(values)]
-    if limits is None and len(known):
-        low, high = float(known.min()), float(np.quantile(known[:: len(known) // 50_000 + 1], 0.995))
+def number_colouring(
+    title: str, values: np.ndarray, limits: tuple[float, float] | None = None, unit: str = ""
+) -> Colouring:
+    if limits is None and len(known := values[np.isfinite(values)]):
+        sample = np.sort(known[:: len(known) // MOST_SORTED + 1])
+        low, high = float(known.min()), float(sample[int(BRIGHTEST * len(sample))])
         limits = low, high if high > low else float(known.max())
-    limits = limits or (0, 1)
-    return Colouring(title, number_colours(values, *limits), pd.Series(values), limits=limits)
+    return Colouring(title, pd.Series(values, copy=False), limits=limits or (0, 1), unit=unit)
 
 
 def label_colouring(title: str, labels: pd.Series, colours: Sequence[str] | None = None) -> Colouring:
     labels = labels.astype("category")
     names = list(map(str, labels.cat.categories))
-    colours = list(colours or palette(len(names)))
-    codes = labels.cat.codes.to_numpy()
-    return Colouring(title, label_colours(codes, colours), labels, key=dict(zip(names, colours, strict=True)))
+    return Colouring(title, labels, key=dict(zip(names, colours or palette(len(names)), strict=True)))
 
 
-def column_colouring(section: AnnData, name: str) -> Colouring:
-    """An ``obs`` column, in the colours saved with it, and grey for the spots that are left out."""
-    values, left_out = slots.column(section.obs, name), slots.left_out(section) & (name != slots.EXCLUDED)
-    if values.dtype.kind in "fiu" and not slots.is_labelling(values):
-        numbers = np.where(left_out, np.nan, values.to_numpy(dtype=float, na_value=np.nan))
-        colouring = number_colouring(caption_of(name), numbers, (0, 1) if name.endswith("_confidence") else None)
-    else:
-        labels, colours = values.astype("category").mask(left_out), list(colours_of(section, name).values())
-        colouring = label_colouring(caption_of(name), labels, colours)
-    return replace(colouring, column=name)
-
-
-def colouring_of(section: AnnData, name: str) -> Colouring:
-    """A labelling with its corrections, another column, an embedding or a gene, without the spots that are left out."""
-    if name in section.obs:
-        return column_colouring(section, shown_key(section, name))
-    left_out = slots.left_out(section)
-    if name in section.obsm:
-        return embedding_colouring(name, np.where(left_out[:, None], np.nan, slots.embedding(section, name)))
-    genes = GeneIndex(section)
-    return number_colouring(genes.title(name), np.where(left_out, np.nan, genes[name]))
-
-
-def gene_colouring(genes: GeneIndex, name: str) -> Colouring:
-    return number_colouring(genes.title(name), genes[name])
+def _blended(parts: Sequence[Colouring]) -> np.ndarray:
+    """Each part has channels of its own, so the brightest value is their sum."""
+    colours: np.ndarray = np.maximum.reduce([part.colours for part in parts])
+    assert parts[0].values is not None
+    colours[parts[0].values.isna()] = MISSING
+    return colours

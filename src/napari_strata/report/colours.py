@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from functools import cache
+
 import numpy as np
 
 from napari_strata.core.palette import MISSING
@@ -9,15 +12,27 @@ from napari_strata.core.palette import MISSING
 COLOUR_MAP = "viridis"
 
 
-def label_colours(codes: np.ndarray, colours: list[str]) -> np.ndarray:
-    """Code -1 is missing."""
-    table = [[*(part / 255 for part in bytes.fromhex(colour[1:7])), 1] for colour in colours]
+def label_colours(codes: np.ndarray, colours: Iterable[str]) -> np.ndarray:
+    """Of ``#rrggbb`` or ``#rrggbbaa``. Code -1 is missing."""
+    table = [[part / 255 for part in bytes.fromhex(f"{colour}ff"[1:9])] for colour in colours]
     return np.array([*table, MISSING], dtype=np.float32).take(codes, axis=0)
 
 
-def number_colours(values: np.ndarray, low: float, high: float) -> np.ndarray:
-    from matplotlib import colormaps
-
-    table = np.vstack([colormaps[COLOUR_MAP](np.arange(256)), MISSING]).astype(np.float32)
+def number_colours(values: np.ndarray, low: float, high: float, tint: str = "") -> np.ndarray:
     levels = np.clip((values - low) * (255 / (high - low or 1)), 0, 255)
-    return table.take(np.nan_to_num(levels, nan=256).astype(np.intp), axis=0)
+    levels[np.isnan(levels)] = 256
+    return _ramp_and_grey(tint).take(levels.astype(np.intp), axis=0)
+
+
+def ramp(tint: str = "") -> np.ndarray:
+    """256 steps of the colour map, or from black to a tint."""
+    return _ramp_and_grey(tint)[:-1]
+
+
+@cache
+def _ramp_and_grey(tint: str) -> np.ndarray:
+    from matplotlib import colormaps
+    from matplotlib.colors import to_rgba
+
+    steps = np.linspace(to_rgba("black"), to_rgba(tint), 256) if tint else colormaps[COLOUR_MAP](np.arange(256))
+    return np.vstack([steps, MISSING]).astype(np.float32)

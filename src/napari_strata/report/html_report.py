@@ -20,9 +20,11 @@ from napari_strata.domains.describe import domain_table
 from napari_strata.io.files import PathLike
 from napari_strata.io.scene import scene_of
 from napari_strata.io.writing import writing
-from napari_strata.report.colouring import Colouring, column_colouring, number_colouring
-from napari_strata.report.figure import figure_of
-from napari_strata.report.summaries import as_text, describe_domains
+from napari_strata.report.catalogue import Catalogue
+from napari_strata.report.colouring import Colouring, number_colouring
+from napari_strata.report.drawing import Page, figure_of
+from napari_strata.report.numbers import as_text
+from napari_strata.report.summaries import describe_domains
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -52,7 +54,7 @@ def write_report(section: AnnData, path: PathLike, *, key: str | None = None, ti
     checks, scene = check_section(section, key), scene_of(section)
     figures = []
     for colouring in track(_colourings(section, key, checks), "Drawing the report"):
-        figure_of(scene, colouring).savefig(png := BytesIO(), format="png", dpi=110)
+        figure_of(scene, [colouring], page=Page(width=150, dpi=130)).savefig(png := BytesIO(), format="png")
         figures.append((colouring.title, b64encode(png.getvalue()).decode()))
     tables = {heading: _cells(table) for heading, table in _tables(section, key).items()}
     template = jinja2.Template(files(__package__).joinpath("report.html").read_text("utf-8"), autoescape=True)
@@ -77,7 +79,8 @@ def _facts(section: AnnData, key: str | None, checks: Checks) -> list[str]:
 def _colourings(section: AnnData, key: str | None, checks: Checks) -> list[Colouring]:
     names = [shown_key(section, key), labelling_of(section, key).confidence_key]
     names += [shown_key(section, name) for name in (slots.SEGMENT, slots.LABEL)]
-    columns = [column_colouring(section, name) for name in dict.fromkeys(names) if name in section.obs]
+    catalogue = Catalogue(section)
+    columns = [catalogue.by_name(name) for name in dict.fromkeys(names) if name in section.obs]
     measures = checks.spots.drop(columns="on_tissue", errors="ignore")
     return [*columns, *(number_colouring(name, values.to_numpy(float)) for name, values in measures.items())]
 
@@ -98,4 +101,5 @@ def _tables(section: AnnData, key: str | None) -> dict[str, pd.DataFrame]:
 
 
 def _cells(table: pd.DataFrame) -> list[list[Any]]:
-    return [[table.index.name or "", *table.columns], *(list(map(as_text, row)) for row in table.itertuples())]
+    columns = [table.index.name or "", *table.columns]
+    return [columns, *(list(map(as_text, row, columns)) for row in table.itertuples())]

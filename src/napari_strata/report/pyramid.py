@@ -13,6 +13,7 @@ import numpy as np
 from napari_strata.core import slots
 
 PIXELS_ACROSS_A_SPOT = 48  # at the finest level
+MARGIN = 2  # diameters around the spots, for when they are drawn larger
 COARSEST_SIDE = 256  # pixels; about a thumbnail
 
 
@@ -20,15 +21,15 @@ class SpotPyramid:
     """Which spot lies under each pixel of each level."""
 
     def __init__(self, xy: np.ndarray, diameter: float) -> None:
-        self.xy = xy
+        self.xy, self.diameter = xy, diameter
         self._spots = np.flatnonzero(slots.complete(xy)).astype(np.int32)
         x, y = (axis[self._spots] for axis in xy.T)
-        self.corner, self.pixel_size = np.array([x.min(), y.min()]) - diameter, diameter / PIXELS_ACROSS_A_SPOT
+        self.corner, self.pixel_size = np.array([x.min(), y.min()]) - MARGIN * diameter, diameter / PIXELS_ACROSS_A_SPOT
         self._rows, self._columns = (
             ((axis - low) / self.pixel_size).astype(np.float32)
             for axis, low in zip((y, x), self.corner[::-1], strict=True)
         )
-        extent = np.array([self._rows.max(), self._columns.max()]) + PIXELS_ACROSS_A_SPOT
+        extent = np.array([self._rows.max(), self._columns.max()]) + MARGIN * PIXELS_ACROSS_A_SPOT
         halvings = max(int(np.ceil(np.log2(extent.max() / COARSEST_SIDE))), 1)
         coarsest = np.ceil(extent / 2**halvings).astype(int)
         self.shapes = [(*map(int, coarsest << halvings - level), 4) for level in range(halvings + 1)]
@@ -40,9 +41,9 @@ class SpotPyramid:
         distances = np.hypot(self._rows[near] - row, self._columns[near] - column)
         return int(self._spots[near[distances.argmin()]]) if (distances < PIXELS_ACROSS_A_SPOT).any() else None
 
-    def _spots_in(self, level: int, rows: range, columns: range) -> np.ndarray:
+    def _spots_in(self, level: int, rows: range, columns: range, diameter: float) -> np.ndarray:
         """The spot that covers each pixel of a window, or -1."""
-        radius = PIXELS_ACROSS_A_SPOT / 2 / 2**level
+        radius = diameter / self.pixel_size / 2 / 2**level
         reach = round(radius)
         height, width = len(rows) + 4 * reach, len(columns) + 4 * reach  # with a margin that takes whole discs
         down = (self._rows * np.float32(0.5**level)).astype(np.int32) - np.int32(rows.start - 2 * reach)
@@ -62,9 +63,9 @@ class SpotImage:
     """A pyramid in colours."""
 
     def __init__(self, pyramid: SpotPyramid) -> None:
-        self.pyramid = pyramid
+        self.pyramid, self.diameter = pyramid, pyramid.diameter
         self.colours = np.zeros((len(pyramid.xy) + 1, 4), np.uint8)  # the last row, for no spot, stays transparent
-        self.levels = [_Level(pyramid, self.colours, level) for level in range(len(pyramid.shapes))]
+        self.levels = [_Level(self, level) for level in range(len(pyramid.shapes))]
 
     def recolour(self, colours: np.ndarray) -> None:
         np.multiply(colours, 255, out=self.colours[:-1], casting="unsafe")
@@ -75,16 +76,17 @@ class _Level:
 
     dtype, ndim = np.dtype(np.uint8), 3
 
-    def __init__(self, pyramid: SpotPyramid, colours: np.ndarray, level: int) -> None:
-        self._pyramid, self._colours, self._level = pyramid, colours, level
-        self.shape, self.size = pyramid.shapes[level], int(np.prod(pyramid.shapes[level]))
+    def __init__(self, image: SpotImage, level: int) -> None:
+        self._image, self._level, self.shape = image, level, image.pyramid.shapes[level]
+        self.size = int(np.prod(self.shape))
 
     def __getitem__(self, key: Any) -> np.ndarray:
         rows, columns, channels = (*np.index_exp[key], slice(None), slice(None))[:3]
         spans = [range(size)[part] for size, part in zip(self.shape, (rows, columns), strict=False)]
         window = [span if isinstance(span, range) else range(span, span + 1) for span in spans]
-        spots = self._pyramid.spots_in(self._level, *(range(span.start, span.stop) for span in window))
-        pixels = self._colours.view(np.uint32).take(spots[..., None], mode="wrap").view(np.uint8)
+        whole = (range(span.start, span.stop) for span in window)
+        spots = self._image.pyramid.spots_in(self._level, *whole, self._image.diameter)
+        pixels = self._image.colours.view(np.uint32).take(spots[..., None], mode="wrap").view(np.uint8)
         wanted = [slice(None, None, span.step) if isinstance(span, range) else 0 for span in spans]
         return np.asarray(pixels[wanted[0], wanted[1], channels])
 

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
 
 from napari_strata.core.labelling import labelling_of, record_of
@@ -47,14 +46,3 @@ def describe_segmentation(table: pd.DataFrame) -> str:
     return (
         f"On labels that they did not see, the best {len(top)} reach ARI {top.min():.2f} to {top.max():.2f}{against}."
     )
-
-
-def as_text(value: Any) -> str:
-    if pd.isna(value):
-        return ""
-    if isinstance(value, float | np.floating):
-        size = abs(float(value))
-        return format(value, ".0e" if 0 < size < 5e-4 else ",.0f" if size >= 100 else ".3f")
-    if isinstance(value, bool | np.bool_):
-        return "yes" if value else "no"
-    return str(value)

@@ -22,16 +22,28 @@ class Raster:
         side = side or int(np.clip(2 * len(xy) ** 0.5, *USUAL_SIDES))
         placed = np.flatnonzero(slots.complete(xy))
         tree = KDTree(xy[placed], balanced_tree=False)
-        spacing = REACH * spot_spacing(xy)
-        low, high = xy[placed].min(axis=0) - spacing, xy[placed].max(axis=0) + spacing
-        self._spacing, self.pixel_size = spacing, float((high - low).max() / side)
+        self.spacing = spot_spacing(xy)
+        reach = REACH * self.spacing
+        low, high = xy[placed].min(axis=0) - reach, xy[placed].max(axis=0) + reach
+        self.pixel_size = float((high - low).max() / side)
         self.corner = low
         width, height = np.ceil((high - low) / self.pixel_size - 1e-6).astype(int)
         centres = np.stack(np.meshgrid(np.arange(width), np.arange(height)), axis=-1) + 0.5
         nearest = tree.query(
-            low + centres * self.pixel_size, distance_upper_bound=max(spacing, self.pixel_size), workers=thread_count()
+            low + centres * self.pixel_size, distance_upper_bound=max(reach, self.pixel_size), workers=thread_count()
         )[1]
         self.spot_of_pixel = np.append(placed, -1)[nearest]
+
+    def close_gaps(self, radius: float) -> None:
+        """Give the pixels of holes and inlets that are narrower than two radii to the nearest spot."""
+        reach = radius / self.pixel_size
+        spots, inner = (
+            np.pad(self.spot_of_pixel, int(reach) + 2, constant_values=-1),
+            slice(int(reach) + 2, -int(reach) - 2),
+        )
+        distance, nearest = ndimage.distance_transform_edt(spots < 0, return_indices=True)
+        is_closed = (ndimage.distance_transform_edt(distance <= reach) > reach) | (spots >= 0)
+        self.spot_of_pixel = np.where(is_closed, spots[tuple(nearest)], -1)[inner, inner]
 
     def paint(self, values: np.ndarray) -> np.ndarray:
         """The spots' values as pixels, zero off the tissue."""
@@ -44,10 +56,13 @@ class Raster:
         at = ((xy - self.corner) / self.pixel_size).astype(np.int64)[:, ::-1]
         return np.asarray(at.clip(0, np.subtract(self.spot_of_pixel.shape, 1)))
 
-    def blend(self, colours: np.ndarray) -> Backdrop:
-        """The spots' RGBA colours as a continuous 8-bit picture, transparent off the tissue."""
+    def picture(self, colours: np.ndarray, *, smooth: bool) -> Backdrop:
+        """The spots' RGBA colours as an 8-bit picture without gaps, transparent off the tissue."""
         image = self.paint(colours.astype(np.float32) * 255)
-        on_tissue, blur = self.spot_of_pixel >= 0, self._spacing / self.pixel_size / 3
-        weights = ndimage.gaussian_filter(on_tissue.astype(np.float32), blur)
-        image = ndimage.gaussian_filter(image, blur, axes=(0, 1)) * (on_tissue / np.maximum(weights, 1e-6))[..., None]
+        if smooth:
+            on_tissue, blur = self.spot_of_pixel >= 0, REACH * self.spacing / self.pixel_size / 3
+            weights = ndimage.gaussian_filter(on_tissue.astype(np.float32), blur)
+            image = (
+                ndimage.gaussian_filter(image, blur, axes=(0, 1)) * (on_tissue / np.maximum(weights, 1e-6))[..., None]
+            )
         return Backdrop(np.rint(image).astype(np.uint8), self.corner, self.pixel_size)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary, ref
 
-from napari_strata.gui.canvas.layers import SECTION, layers_of, look_at, open_sections, replace_histology
+from napari_strata.gui.canvas.camera import look_at
+from napari_strata.gui.canvas.layers import SECTION, layers_of, open_sections, replace_histology
 from napari_strata.gui.workspace.open_section import OpenSection
 from napari_strata.gui.workspace.workspace import Workspace
 
@@ -43,7 +44,6 @@ class _Follower:
             self.workspace.close(section)
         for section in [each for each in sections if each not in self.workspace.sections]:
             section.moved.connect(self._replace_histology)
-            section.shown.connect(self._show_title)
             self.workspace.activate(section)
         for layer in viewer.layers:
             if SECTION in layer.metadata:
@@ -74,9 +74,7 @@ class _Follower:
             return
         section, title = self.workspace.active, viewer.canvas.overlays.text
         if section is not None:
-            colouring = section.colouring if section.shown_before is None else None
-            title.text = f"{section.name}: {colouring.title}" if colouring else section.name
-            title.position = "top_left"
+            title.text, title.position = section.name, "top_left"
         title.visible = section is not None
 
     def _replace_histology(self) -> None:

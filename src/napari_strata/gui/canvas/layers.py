@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from napari_strata.core import slots
+from napari_strata.gui.canvas.camera import look_at
+from napari_strata.gui.workspace.display import Display
 from napari_strata.gui.workspace.open_section import OpenSection, inert
 from napari_strata.io.histology import Histology
+from napari_strata.report.colouring import Colouring
 from napari_strata.report.pyramid import SpotImage
+from napari_strata.spatial.backdrop import Backdrop
 
 if TYPE_CHECKING:
     from napari.layers import Layer
@@ -18,11 +23,11 @@ if TYPE_CHECKING:
 
 LayerData = tuple[Any, dict[str, Any], str]
 
-SECTION, ROLE, COLOURING, IMAGE = "strata_section", "strata_role", "strata_colouring", "strata_image"
-HISTOLOGY, SPOTS, EMBEDDING, GENE, CELLS = "histology", "spots", "embedding", "gene", "cells"
-LABELS, COLUMN = "labels", "column"
-PANEL, OUTLINES, REGIONS, DRAWN = "panel", "cell outlines", "regions", "drawn regions"
-MOST_POINTS = 50_000  # beyond which recolouring napari's points stalls the window
+SECTION, ROLE, IMAGE, OPACITY = "strata_section", "strata_role", "strata_image", "strata_opacity"
+BESIDE = "strata_beside"
+HISTOLOGY, SPOTS, OUTLINES, MASK = "histology", "spots", "cell outlines", "tissue without spots"
+MOST_POINTS = 50_000  # beyond which napari's points, and colouring them on the main thread, stall the window
+MOST_RECOLOURED = 15_000  # points in all panels; software OpenGL draws more far slower than an image of them
 SWAP = np.eye(3)[[1, 0, 2]]  # between (x, y) and (y, x)
 SPOT_OUTLINE = "#0072b2"
 
@@ -30,7 +35,7 @@ SPOT_OUTLINE = "#0072b2"
 def layer_data(section: OpenSection) -> list[LayerData]:
     """The histology, and the spots as outlines that leave it visible."""
     scene = section.scene
-    layers = [_histology_layer(section, histology) for histology in scene.histologies]
+    layers = [histology_layer(section, histology) for histology in scene.histologies]
     if are_many(scene.xy):
         image = SpotImage(section.pyramid)
         image.colours[:-1] = [*bytes.fromhex(SPOT_OUTLINE[1:]), 70 if layers else 255]
@@ -56,17 +61,33 @@ def layers_of(viewer: ViewerModel, section: OpenSection) -> dict[str, Layer]:
     return {layer.metadata[ROLE]: layer for layer in viewer.layers if layer.metadata.get(SECTION) is section}
 
 
-def look_at(viewer: ViewerModel, low: np.ndarray, high: np.ndarray) -> None:
-    """Fit the camera to a box between two (x, y) corners."""
-    camera = viewer.scene.camera
-    camera.center = (0, *(low + high)[::-1] / 2)
-    camera.zoom = 0.95 * min(np.array(viewer.canvas.size) / (high - low)[::-1])
+def panel_role(panel: int, role: str) -> str:
+    return f"panel {panel} {role}"
 
 
-def show_only(viewer: ViewerModel, section: OpenSection, shown: str) -> None:
-    for role, layer in layers_of(viewer, section).items():
-        if not role.startswith((HISTOLOGY, OUTLINES, DRAWN)) and layer.visible != (role == shown):
-            layer.visible = role == shown
+def is_histology(layer: Layer) -> bool:
+    return HISTOLOGY in layer.metadata[ROLE]
+
+
+def stack(viewer: ViewerModel, in_order: list[Layer]) -> None:
+    """Have each layer lie above the one before it."""
+    for below, above in pairwise(in_order):
+        if (position := viewer.layers.index(above)) < (beneath := viewer.layers.index(below)):
+            viewer.layers.move(position, beneath + 1)
+
+
+def set_opacity(layer: Layer, opacity: float) -> None:
+    """Only when it differs from the last, so that napari's own slider keeps working."""
+    if layer.metadata.get(OPACITY, 1) != opacity:
+        layer.opacity = layer.metadata[OPACITY] = opacity
+
+
+def fade(picture: Layer, section: OpenSection, strength: float) -> None:
+    """A stain fades to the white of its slide, and fluorescence to the canvas."""
+    if not section.scene.is_brightfield:
+        set_opacity(picture, strength)
+    elif picture.metadata.get(OPACITY, 1) != strength:
+        picture.metadata[OPACITY], picture.contrast_limits = strength, (255 - 255 / max(strength, 0.01), 255)
 
 
 def on_grid(corner: np.ndarray, pixel_size: float) -> dict[str, Any]:
@@ -87,11 +108,11 @@ def placement_of(section: OpenSection, histology: Histology, layer: Layer) -> np
 
 
 def replace_histology(viewer: ViewerModel, section: OpenSection) -> None:
-    for role, layer in layers_of(viewer, section).items():
-        if role.startswith(HISTOLOGY):
+    for layer in layers_of(viewer, section).values():
+        if is_histology(layer):
             viewer.layers.remove(layer)
     for histology in section.scene.histologies:
-        data, options, _ = _histology_layer(section, histology)
+        data, options, _ = histology_layer(section, histology)
         viewer.layers.move(viewer.layers.index(viewer.add_image(data, **options)), 0)
 
 
@@ -101,13 +122,31 @@ def show_lines(
     """Segments × (start, end) × (x, y), in a new layer for this role."""
     if old := layers_of(viewer, section).get(role):
         viewer.layers.remove(old)
-    vectors = np.stack([segments[:, 0], segments[:, 1] - segments[:, 0]], axis=1)[..., ::-1]
     return viewer.add_vectors(
-        vectors, **identity(section, role), edge_color=colours, edge_width=width, vector_style="line", opacity=1
+        vectors_of(segments),
+        **identity(section, role),
+        edge_color=colours,
+        edge_width=width,
+        vector_style="line",
+        opacity=1,
     )
 
 
-def _histology_layer(section: OpenSection, histology: Histology) -> LayerData:
+def show_mask(viewer: ViewerModel, section: OpenSection, beside: Colouring, mask: np.ndarray, on: Backdrop) -> None:
+    """In green, for as long as that colouring is the one on show."""
+    if old := layers_of(viewer, section).get(MASK):
+        viewer.layers.remove(old)
+    options = identity(section, MASK) | on_grid(on.corner, on.pixel_size)
+    options["metadata"][BESIDE] = beside
+    green = {"colors": ["transparent", "#00c000"], "name": "green on clear"}
+    viewer.add_image(mask, **options, colormap=green, opacity=0.6, blending="translucent_no_depth")
+
+
+def vectors_of(segments: np.ndarray) -> np.ndarray:
+    return np.stack([segments[:, 0], segments[:, 1] - segments[:, 0]], axis=1)[..., ::-1]
+
+
+def histology_layer(section: OpenSection, histology: Histology, panel: int = 1) -> LayerData:
     """The placement is the layer's affine, which is what napari's transform tool changes."""
     levels, placement = [*histology.levels, histology.pixels], histology.placement.copy()
     placement[:2, 2] += section.scene.offset_of(histology)
@@ -118,7 +157,8 @@ def _histology_layer(section: OpenSection, histology: Histology) -> LayerData:
         "contrast_limits": (0, 255),
         "multiscale": len(levels) > 1,
     }
-    options |= identity(section, _role_of(section, histology)) | on_grid(np.zeros(2), pixel_size)
+    role = _role_of(section, histology)
+    options |= identity(section, role if panel == 1 else panel_role(panel, role)) | on_grid(np.zeros(2), pixel_size)
     return levels if len(levels) > 1 else levels[0], options, "image"
 
 
@@ -132,6 +172,12 @@ def identity(section: OpenSection, role: str) -> dict[str, Any]:
 
 def are_many(xy: np.ndarray) -> bool:
     return len(xy) > MOST_POINTS and bool(slots.complete(xy).any())
+
+
+def needs_image(section: OpenSection, display: Display, panel: Colouring) -> bool:
+    xy = section.scene.xy if panel.xy is None else panel.xy
+    is_crowded = len(xy) * len(display.panels) > MOST_RECOLOURED and (panel.xy is None or slots.complete(xy).any())
+    return bool(is_crowded or (display.view.look.filled and panel.xy is None))
 
 
 def points_of(xy: np.ndarray) -> np.ndarray:

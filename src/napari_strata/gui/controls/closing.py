@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from qtpy.QtCore import QEvent, QObject
-from qtpy.QtWidgets import QMainWindow, QMessageBox, QWidget
+from qtpy.QtWidgets import QMessageBox, QWidget
 
 from napari_strata.core.notes import listed
 from napari_strata.gui.workspace.open_section import inert
@@ -12,12 +12,8 @@ from napari_strata.gui.workspace.workspace import Workspace
 BUTTON = QMessageBox.StandardButton
 
 
-def guard_closing(dock: QWidget, workspace: Workspace) -> None:
-    """Once for the window that the dock is in. The guard stays when the dock is closed."""
-    window = dock.parentWidget()
-    while window is not None and not isinstance(window, QMainWindow):
-        window = window.parentWidget()
-    if window is not None and window.findChild(_Guard) is None:
+def guard_closing(window: QWidget, workspace: Workspace) -> None:
+    if window.findChild(_Guard) is None:
         window.installEventFilter(_Guard(window, workspace))
 
 
@@ -31,7 +27,7 @@ class _Guard(QObject):
             return False
         text = (
             f"There is unsaved work on {inert(listed([section.name for section in unsaved]))}.\n\n"
-            "To keep it in a file, cancel and press Save in the Section dock. If you close, Strata will offer to "
+            "To keep it in a file, cancel and press Save. If you close, Strata will offer to "
             "restore it when you open the section again."
         )
         if (

@@ -8,6 +8,7 @@ from qtpy.QtGui import QColor
 from qtpy.QtWidgets import QTableWidget, QTableWidgetItem
 
 from napari_strata.gui.controls.basic import plain_tooltip
+from napari_strata.gui.controls.table import RIGHT
 
 
 class Matrix(QTableWidget):
@@ -26,9 +27,10 @@ class Matrix(QTableWidget):
         self.setVerticalHeaderLabels(list(map(str, frame.index)))
         self.setHorizontalHeaderLabels(list(map(str, frame.columns)))
         for (at, column), value in np.ndenumerate(values):
-            item, shade = QTableWidgetItem(f"{value:.0f}"), QColor("#0072b2" if value > 0 else "#d55e00")
+            item, shade = QTableWidgetItem(f"{round(value):,}"), QColor("#0072b2" if value > 0 else "#d55e00")
             shade.setAlphaF(0.7 * (abs(value) / (np.abs(values).max() or 1)) ** 0.5)
             item.setBackground(shade)
+            item.setTextAlignment(RIGHT)
             self.setItem(at, column, item)
         self.resizeColumnsToContents()
         self.resizeRowsToContents()

@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-import numpy as np
 import pandas as pd
 from qtpy.QtCore import QEvent, QSize
-from qtpy.QtWidgets import QFrame, QProgressBar, QPushButton, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QPushButton, QSizePolicy, QVBoxLayout, QWidget
 
 from napari_strata.core.errors import Ambiguous, message_of
-from napari_strata.gui.canvas import layers, spots
-from napari_strata.gui.canvas.follower import workspace_of
 from napari_strata.gui.canvas.placement import keep_placements
-from napari_strata.gui.controls.basic import ALARM, Choice, Column, button, label, row, save_path, timer
-from napari_strata.gui.controls.closing import guard_closing
+from napari_strata.gui.canvas.presenter import presenter_of
+from napari_strata.gui.controls.basic import MAIN_BUTTON, button, label, save_path, timer, warn_in
 from napari_strata.gui.controls.jobs import Job
+from napari_strata.gui.controls.layout import SPACING, Column, row, scrolling
+from napari_strata.gui.controls.progress import Progress
 from napari_strata.gui.controls.questions import answer
 from napari_strata.gui.workspace.history import Draft
 from napari_strata.gui.workspace.open_section import OpenSection
@@ -33,52 +34,49 @@ NO_SECTION = "Open a section first: drop it on the window, or use File > Open Sa
 
 
 class JobDock(QWidget):
-    """A subclass calls `finish_building`, and overrides `run`, `refresh` and `forget`."""
+    """A subclass calls `finish_building`, and overrides `run`.
 
-    def __init__(self, viewer: ViewerModel, run_text: str, run_tooltip: str) -> None:
+    `refresh`, `forget`, `on_shown` and `on_selected` reach every control in the dock that has a method of that name.
+    """
+
+    def __init__(self, viewer: ViewerModel, run_text: str = "", run_tooltip: str = "") -> None:
+        """Without ``run_text`` there is no main button."""
         super().__init__()
-        self.viewer, self.workspace = viewer, workspace_of(viewer)
+        self.viewer, self.presenter = viewer, presenter_of(viewer)
+        self.workspace = self.presenter.workspace
         self.section: OpenSection | None = None  # the workspace's active one
-        self._waiting: dict[OpenSection, Callable[[], object]] = {}  # results to show when their section is active
-        self._jobs: list[Job] = []
-        self._main_job: Job | None = None
-        self._view_job: Job | None = None
         self.starters: list[QWidget] = []  # the other controls that start the main job
+        self._waiting: dict[OpenSection, Callable[[], object]] = {}  # results to show when their section is active
+        self._jobs: dict[Job, str] = {}  # with their names
+        self._main_job: Job | None = None
+        self._controls: list[QWidget] = []
+        self._is_stale, self._noun = False, "spots"
 
-        self._chooser = Choice("section", "The section that the canvas shows and every dock works on.")
-        self._chooser.activated.connect(lambda index: self.workspace.activate(self.workspace.sections[index]))
-        self.unsaved = label("unsaved")
-        self._chooser_row = row("Section", self._chooser, self.unsaved)
-        self.run_button = button(run_text, "run", run_tooltip, self.run)
-        self._cancel = button("Cancel", "cancel", "Stop the job. The section stays as it was.", self.cancel)
-        self._progress = QProgressBar()
-        self._progress.setToolTip("How far the current step has come.")
-        self._progress.setTextVisible(False)
-        self._progress.setMaximumHeight(8)
         self.message = label("message")
-
-        scroll = self._scroll = QScrollArea()
-        scroll.setWidgetResizable(True)
-        scroll.setFrameShape(QFrame.Shape.NoFrame)
-        layout = QVBoxLayout(self)
-        self.footer = QVBoxLayout()
-        layout.addWidget(self._chooser_row)
-        layout.addWidget(scroll, stretch=1)
-        layout.addLayout(self.footer)
-        for part in (self.message, self._progress, row(self.run_button, self._cancel)):
-            layout.addWidget(part)
-        self.setMinimumWidth(380)
+        self.run_button = button(run_text, "run", run_tooltip, self.run)
+        self.run_button.setStyleSheet(MAIN_BUTTON)
+        self.run_button.setMinimumHeight(28)
+        self._progress = Progress()
+        self._working = row(
+            self._progress,
+            button("Cancel", "cancel", "Stop the job. The section stays as it was.", self.cancel),
+            stretching=0,
+        )
+        self._footer = [self.message, self._working, *([self.run_button] if run_text else [])]
+        self._layout = QVBoxLayout(self)
+        self._layout.setContentsMargins(6, 2, 6, 4)
+        self._layout.setSpacing(SPACING)
+        self.setMinimumWidth(400)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
-        self._show_busy(False)
 
-        self._load_soon = timer(self, 30, self._load)  # after the first picture, which it would slow down
-        self._refresh_soon = timer(self, 100, self._on_changed)
+        self._refresh_soon = timer(self, 30, self._on_changed)  # after the canvas, which matters more
         jobs = self._jobs
         self.destroyed.connect(lambda: list(map(Job.abandon, jobs)))
         self.workspace.changed.connect(self._on_workspace)
+        self.presenter.failed.connect(self.say_why)
 
     def sizeHint(self) -> QSize:
-        return QSize(440, 640)
+        return QSize(430, 640)
 
     def run(self) -> None:
         """The main button's job."""
@@ -86,48 +84,78 @@ class JobDock(QWidget):
 
     def refresh(self, data: AnnData) -> None:
         """Bring the controls up to date with the section, once it is loaded and whenever it changes."""
+        self._tell("refresh", data)
 
     def forget(self) -> None:
         """Clear whatever belongs to the section that the dock worked on until now."""
-
-    def on_loaded(self) -> None:
-        """The section's AnnData has arrived."""
-        self._on_changed()
+        self._tell("forget")
 
     def on_shown(self) -> None:
-        """The section shows another colouring."""
+        """The canvas shows something else."""
+        self._tell("on_shown")
 
     def on_selected(self) -> None:
         """Other spots are selected."""
+        self._tell("on_selected")
 
-    def finish_building(self, *parts: QWidget, stretching: QWidget | None = None) -> None:
-        self._scroll.setWidget(Column(*parts, stretching=stretching))
-        self.forget()
-        self.on_shown()
-        self._on_workspace()
+    def add_to_header(self, *parts: QWidget) -> None:
+        for part in parts:
+            self._layout.addWidget(part)
+
+    def finish_building(self, *parts: QWidget, stretching: QWidget | None = None, scrolls: bool = True) -> None:
+        self._layout.addWidget(scrolling(Column(*parts, stretching=stretching)) if scrolls else parts[0], stretch=1)
+        for part in self._footer:
+            self._layout.addWidget(part)
+        self._controls = [each for each in self.findChildren(QWidget) if getattr(each, "_dock", None) is self]
+        self._show_busy(False)
+        self.message.hide()
+        self._work_on(self.workspace.active)
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._jobs) or self._refresh_soon.isActive()
+
+    @property
+    def said(self) -> str:
+        return str(self.message.text())
 
     def say(self, text: str, *, error: bool = False) -> None:
-        self.message.setText(text)
-        self.message.setStyleSheet(ALARM if error else "")
+        warn_in(self.message, text, is_error=error)
 
-    def launch(self, work: Callable[[], T], done: Callable[[T], object], prepare: Prepare = None) -> Job:
-        """Run a small job beside the main one. Its result is dropped if the dock leaves the section."""
+    def say_why(self, error: Exception) -> None:
+        self.say(message_of(error), error=True)
+
+    def say_written(self, path: str) -> None:
+        self.say(f"Saved {Path(path).name}.")
+
+    def forgive(self) -> None:
+        """Clear an error about what was asked for before."""
+        if self.message.property("is_error"):
+            self.say("")
+
+    def worded(self, text: str) -> str:
+        """A text of Strata's own, with "cells" or "bins" for "spots" where the section has those."""
+        return re.sub(
+            r"\b([Ss])pot(?=s?\b)", lambda found: self._noun[:-1] if found[1] == "s" else self._noun[:-1].title(), text
+        )
+
+    def launch(
+        self, work: Callable[[], T], done: Callable[[T], object], prepare: Prepare = None, name: str = ""
+    ) -> Job:
+        """Run a small job beside the main one. The next of its name overtakes it, as does a change of section."""
+        if name:
+            self.drop(name)
         job, jobs = Job(work, prepare), self._jobs
-        jobs.append(job)
+        jobs[job] = name
         job.returned.connect(done)
-        job.failed.connect(self._on_failed)
-        job.finished.connect(lambda: jobs.remove(job))
+        job.failed.connect(self.say_why)
+        job.finished.connect(lambda: jobs.pop(job))
         job.start()
         return job
 
-    def view(self, work: Callable[[], T], done: Callable[[T], object]) -> None:
-        """Prepare something to look at. Whatever is asked for next overtakes it."""
-        self.drop_view()
-        self._view_job = self.launch(work, done)
-
-    def drop_view(self) -> None:
-        if self._view_job is not None:
-            self._view_job.cancel()
+    def drop(self, name: str) -> None:
+        for job in [job for job, given in self._jobs.items() if given == name]:
+            job.cancel()
 
     def start(self, work: Callable[[], T], done: Callable[[T], object], prepare: Prepare = None) -> Job:
         """Run the dock's main job, with progress and Cancel."""
@@ -141,17 +169,12 @@ class JobDock(QWidget):
         job.progressed.connect(self._on_progress)
         job.finished.connect(self._on_finished)
         self._show_busy(True)
+        self._progress.start()
         self._on_progress("Starting", 0, 0)
         return job
 
-    def edit(
-        self, work: Callable[[AnnData], T], done: Callable[[T], object], prepare: Prepare = None, shows: str = ""
-    ) -> Job | None:
-        """Run work on a draft of the section, and on success write what it changed into the section.
-
-        ``shows`` is the role of the layer that will show the result. It is made now, while the cores are
-        idle, because making it and first drawing it in one go would stall the window.
-        """
+    def edit(self, work: Callable[[AnnData], T], done: Callable[[T], object], prepare: Prepare = None) -> Job | None:
+        """Run work on a draft of the section, and on success write what it changed into the section."""
         section = self.section
         if section is None:
             self.say(NO_SECTION, error=True)
@@ -167,14 +190,7 @@ class JobDock(QWidget):
             section.commit(outcome[0])
             self._show_result(section, lambda: done(outcome[1]))
 
-        job = self.start(on_draft, commit, prepare)
-        if shows and section.is_loaded:
-            viewer, window = self.viewer, self.window()
-            window.setUpdatesEnabled(False)  # repainting for the new layer takes as long again, so it waits a moment
-            reserved = spots.overlay(viewer, section, shows, np.empty((0, 2)) if shows == layers.CELLS else None)
-            timer(window, 15, lambda: window.setUpdatesEnabled(True)).start()
-            job.finished.connect(lambda: spots.discard_if_unused(viewer, reserved))
-        return job
+        return self.start(on_draft, commit, prepare)
 
     def read(self, work: Callable[[AnnData], T], done: Callable[[T], object]) -> Job | None:
         """Run work that changes nothing in the section."""
@@ -220,10 +236,11 @@ class JobDock(QWidget):
 
     def export(self, table: pd.DataFrame, name: str) -> None:
         if path := save_path(self, f"{name}.csv", "CSV (*.csv)"):
-            self.launch(lambda: write_table(table, path), lambda _: self.say(f"Wrote {path}."))
+            self.launch(lambda: write_table(table, path), lambda _: self.say_written(path))
 
     def showEvent(self, event: QEvent | None) -> None:
-        guard_closing(self, self.workspace)
+        if self._is_stale:
+            self._refresh_soon.start()
         super().showEvent(event)
 
     def changeEvent(self, event: QEvent | None) -> None:
@@ -231,36 +248,31 @@ class JobDock(QWidget):
             self.cancel()  # how napari closes a dock
         super().changeEvent(event)
 
-    def _on_failed(self, error: Exception) -> None:
-        self.say(message_of(error), error=True)
+    def _tell(self, method: str, *arguments: object) -> None:
+        for control in self._controls:
+            if hasattr(control, method):
+                getattr(control, method)(*arguments)
 
     def _on_finished(self) -> None:
         self._main_job = None
         self._show_busy(False)
 
     def _on_progress(self, stage: str, done: int, total: int) -> None:
-        self.say(f"{stage}: {done:,} of {total:,}" if total else f"{stage}…")
-        self._progress.setRange(0, total or 1)
-        self._progress.setValue(done)
+        self.say(self.worded(f"{stage}: {done:,} of {total:,}" if total else f"{stage}…"))
+        self._progress.advance(stage, done, total)
 
     def _show_busy(self, busy: bool) -> None:
         self.run_button.setEnabled(not busy)
-        self._cancel.setEnabled(busy)
-        self._progress.setVisible(busy)
+        self._working.setVisible(busy)
         for control in self.starters:
             control.setEnabled(not busy)
 
     def _on_workspace(self) -> None:
-        sections, active = self.workspace.sections, self.workspace.active
-        self._waiting = {section: show for section, show in self._waiting.items() if section in sections}
-        self._chooser.offer([section.name for section in sections])
-        self._chooser.setCurrentIndex(-1 if active is None else sections.index(active))
-        self._chooser_row.setVisible(bool(sections))
-        self._work_on(active)
+        self._waiting = {section: show for section, show in self._waiting.items() if section in self.workspace.sections}
+        if self.workspace.active is not self.section:
+            self._work_on(self.workspace.active)
 
     def _work_on(self, section: OpenSection | None) -> None:
-        if section is self.section:
-            return
         if self.section is not None:
             for signal, slot in self._slots(self.section):
                 signal.disconnect(slot)
@@ -270,17 +282,15 @@ class JobDock(QWidget):
                 job.cancel()
         self.section = section
         self.say("")
-        self.unsaved.setText("")
         self.forget()
         self.on_shown()
+        self.on_selected()
         if section is not None:
             for signal, slot in self._slots(section):
                 signal.connect(slot)
             if section.is_loaded:
                 self._on_changed()
                 self._waiting.pop(section, lambda: None)()
-            else:
-                self._load_soon.start()
 
     def _slots(self, section: OpenSection) -> list[tuple[Any, Callable[[], None]]]:
         return [
@@ -289,15 +299,20 @@ class JobDock(QWidget):
             (section.selected, self.on_selected),
         ]
 
-    def _load(self) -> None:
-        if (section := self.section) is not None:
-            self.launch(lambda: section.data, lambda _: self.on_loaded())
-
     def _refresh_later(self) -> None:
         self._refresh_soon.start()
 
     def _on_changed(self) -> None:
+        """A page that does not show waits until it does, since its tables may take seconds to fill."""
         self._refresh_soon.stop()
-        self.unsaved.setText("Unsaved changes" if self.section is not None and self.section.is_unsaved else "")
-        if self.section is not None and self.section.is_loaded:
+        self._is_stale = self.isHidden() and self.parent() is not None
+        if self.section is not None and self.section.is_loaded and not self._is_stale:
+            self._reword_tooltips(self.section.scene.noun)
             self.refresh(self.section.data)
+
+    def _reword_tooltips(self, noun: str) -> None:
+        if noun != self._noun:
+            self._noun = noun
+            for control in self.findChildren(QWidget):
+                control.setProperty("tooltip", control.property("tooltip") or control.toolTip())
+                control.setToolTip(self.worded(control.property("tooltip")))

@@ -15,21 +15,25 @@ from psygnal import Signal
 from napari_strata.core import log, slots
 from napari_strata.core.labelling import DOMAINS, Labelling, labelling_of
 from napari_strata.core.progress import report
-from napari_strata.embeddings.rgb import embedding_colours
+from napari_strata.gui.workspace.display import Display, View
 from napari_strata.gui.workspace.history import Draft, History
 from napari_strata.gui.workspace.recovery import Recovery
+from napari_strata.gui.workspace.saved_view import record_view
 from napari_strata.io.files import PathLike, absolute
 from napari_strata.io.scene import Scene, scene_of
 from napari_strata.io.write import write
-from napari_strata.preprocess.gene_index import GeneIndex
-from napari_strata.report.colouring import Colouring
+from napari_strata.report.catalogue import Catalogue, Measured
+from napari_strata.report.colouring import Subject
+from napari_strata.report.outlines import Outlines
 from napari_strata.report.pyramid import SpotPyramid
 from napari_strata.report.python_script import call_text
+from napari_strata.spatial.contours import spot_areas, tracing_raster
 from napari_strata.spatial.raster import Raster
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
+    from napari_strata.domains.markers import Markers
     from napari_strata.mapping.result import Mapping
 
 T = TypeVar("T")
@@ -72,7 +76,7 @@ class OpenSection:
 
     changed = Signal()  # the AnnData, whether it is saved, or the active labelling
     moved = Signal()  # the histology
-    shown = Signal()  # another colouring
+    shown = Signal()  # the display
     selected = Signal()
 
     def __init__(
@@ -87,16 +91,15 @@ class OpenSection:
         self.name, self.scene, self.make_reference = name, scene, make_reference
         self.reference: Reference | None = None
         self.mapping: LiveMapping | None = None
-        self.colouring: Colouring | None = None
-        self.role, self.style = "", "spots"
-        self.hidden_labels: set[str] = set()
+        self.view, self.display = View(), Display()  # what is asked for, and what is drawn
         self.selection: np.ndarray | None = None
-        self.shown_before: set[str] | None = None  # the roles that a comparison has hidden
-        self._opening, self._load, self._loading = opening, load, Lock()
+        self.selection_outline: Outlines | None = None
+        self._opening, self._load, self._loading, self._cataloguing = opening, load, Lock(), Lock()
         self._data: AnnData | None = None
         self._labelling: Labelling | None = None
         self._pyramid: SpotPyramid | None = None
-        self._genes: GeneIndex | None = None
+        self._catalogue: Catalogue | None = None
+        self._markers: tuple[np.ndarray, Markers] | None = None
 
     def __deepcopy__(self, memo: dict[int, Any]) -> OpenSection:
         return self  # napari copies a layer's metadata when the layer is duplicated
@@ -124,6 +127,10 @@ class OpenSection:
         chosen = self._labelling
         is_there = chosen is not None and (chosen.key == DOMAINS or chosen.is_in(self.data))
         return chosen if chosen and is_there else labelling_of(self.data)
+
+    @property
+    def active_labels(self) -> Subject:
+        return Subject("labels", self.labelling.key)
 
     def activate_labelling(self, key: str) -> None:
         before, self._labelling = self.labelling, labelling_of(self.data, key)
@@ -165,6 +172,7 @@ class OpenSection:
     def save(self, path: PathLike) -> None:
         """On a worker. Whatever is done meanwhile is not in the file, so it stays unsaved and recoverable."""
         draft = self.draft().data
+        record_view(draft, self.view, self.labelling.key)
         write(draft, path)
         self.recovery.saved_as(opening_of(path), log.entries_of(draft))
         self.recovery.keep(log.entries_of(self.data))
@@ -174,25 +182,34 @@ class OpenSection:
         if not self.scene.offsets and not np.array_equal(xy, self.scene.xy, equal_nan=True):
             self.scene = replace(self.scene, xy=xy)
         self._history, self.recovery = History(data), Recovery(self._opening, log.entries_of(data))
+        self.measured = Measured(self._history.draft().data)
         self._data = data
 
     def _announce(self) -> None:
+        with self._cataloguing:
+            self._catalogue = None
         self.recovery.keep(log.entries_of(self.data))
         self.changed.emit()
 
     @property
-    def has_gene_index(self) -> bool:
-        return self._genes is not None
+    def catalogue(self) -> Catalogue:
+        """Of the section as it is now. It has a copy, so workers may use it."""
+        _ = self.data
+        with self._cataloguing:
+            self._catalogue = self._catalogue or Catalogue(self.draft().data, self.measured)
+            return self._catalogue
 
-    @property
-    def genes(self) -> GeneIndex:
-        """Built by the first worker that asks for it."""
-        if self._genes is None:
-            self._genes = GeneIndex(self.data)
-        return self._genes
+    def markers(self, data: AnnData, labels: pd.Categorical) -> Markers:
+        """On a worker. The last are kept, since the list of domains and the dot plot both ask."""
+        from napari_strata.domains.markers import markers_of
 
-    def thumbnail(self, data: AnnData, key: str) -> np.ndarray:
-        return self._thumbnail_raster.paint(embedding_colours(slots.embedding(data, key, self.glimpse)))
+        if (last := self._markers) is None or not np.array_equal(last[0], labels.codes):
+            last = self._markers = labels.codes, markers_of(data, labels.codes)
+        return last[1]
+
+    def thumbnail(self, colours: np.ndarray) -> np.ndarray:
+        """From the colours of the spots in the `glimpse`."""
+        return self._thumbnail_raster.paint(colours)
 
     @property
     def glimpse(self) -> slice:
@@ -207,7 +224,14 @@ class OpenSection:
 
     @cached_property
     def raster(self) -> Raster:
-        return Raster(self.scene.xy)
+        return tracing_raster(self.scene.xy, are_cells=self.scene.noun == "cells")
+
+    @cached_property
+    def areas(self) -> np.ndarray | None:
+        """Each spot's, in mm², where the scale is known."""
+        if not self.scene.microns:
+            return None
+        return spot_areas(self.raster, len(self.scene.xy)) * (self.scene.microns / 1000) ** 2
 
     @cached_property
     def hover_names(self) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The Learn tab of the Domains dock: from a few drawn regions, or another section's labels, to every spot."""
+"""Learning labels: from a few drawn regions, or another section's labels, to every spot."""
 
 from __future__ import annotations
 
@@ -12,37 +12,39 @@ import napari_strata as strata
 from napari_strata.core import slots
 from napari_strata.core.errors import choose
 from napari_strata.core.labelling import DOMAINS, Labelling, is_own
-from napari_strata.gui.canvas.layers import LABELS
-from napari_strata.gui.controls.basic import Choice, Column, button, label, row
+from napari_strata.gui.controls.basic import Choice, button, label
+from napari_strata.gui.controls.layout import Column, row
 from napari_strata.gui.controls.table import Table
 from napari_strata.gui.steps.dock import Dock
 from napari_strata.gui.steps.preload import preload_torch
+from napari_strata.report.captions import caption_of
 from napari_strata.report.summaries import describe_segmentation
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
 DRAWN = Labelling(DOMAINS).edit_key
-HINT = f"Label a few regions under Correct (they become {DRAWN}) or add annotations, and learn the rest from them."
+HINT = "Select a little of each kind of tissue and name it, or add annotations. The rest is learnt from those."
 COLUMNS = {
     "rank": ("#", "The embedding's rank, which never sees the labels."),
-    "embedding": ("Name", "The embedding whose picture was segmented."),
+    "embedding": ("Embedding", "The embedding whose picture was segmented."),
     "role": ("Role", "One of the best, which vote, or the median one, to compare with."),
     "ari": ("ARI", "On a quarter of the labels, by a network that did not see them."),
     "accuracy": ("Right", "The share of those spots that got their own label."),
 }
 
 
-class LearnTab(Column):
+class Learning(Column):
     def __init__(self, dock: Dock, keys: Callable[[], Callable[[AnnData], list[str] | None]]) -> None:
         """``keys()`` says how to find the embeddings that the user chose."""
         self._dock, self._keys = dock, keys
+        self._names: list[str] = []
         self.labels = Choice("taught", "The labels to learn from. Spots without one are labelled.")
         self.findings = label("segmentation_findings")
         self.table = Table("segmentation", "How well each embedding's picture could be segmented.", COLUMNS)
         starters = [
             button(
-                "Segment",
+                "Label the rest",
                 "segment",
                 "Train on pictures of the five best embeddings, and label every spot.",
                 self._segment,
@@ -62,13 +64,17 @@ class LearnTab(Column):
 
     def refresh(self, data: AnnData) -> None:
         names = [name for name in slots.label_columns(data) if name == DRAWN or not is_own(name)]
-        self.labels.offer(names, DRAWN if DRAWN in set(names) - set(self.labels.options) else None)
+        is_new, self._names = DRAWN in set(names) - set(self._names), names
+        self.labels.offer(list(map(caption_of, names)), caption_of(DRAWN) if is_new else None)
         if record := slots.recorded(data, "segmentation"):
             self.findings.setText(describe_segmentation(record["table"]))
             self.table.show_frame(record["table"])
+            self.table.show()
 
     def forget(self) -> None:
+        self._names = []
         self.labels.offer([])
+        self.table.hide()
         self.findings.setText(HINT)
         self.table.show_frame(pd.DataFrame())
 
@@ -78,8 +84,9 @@ class LearnTab(Column):
             return strata.segment(data, annotation, keys=keys(data))
 
         keys = self._keys()
-        if annotation := self.labels.currentText():
-            self._dock.edit(work, self._show, shows=LABELS)
+        if self._names:
+            annotation = self._names[self.labels.currentIndex()]
+            self._dock.edit(work, self._show)
         else:
             self._dock.say("There are no labels to learn from; give at least two regions a name first.", error=True)
 
@@ -94,9 +101,7 @@ class LearnTab(Column):
             )
 
         if path := path or QFileDialog.getOpenFileName(self, "Annotated section", "", "AnnData (*.h5ad)")[0]:
-            self._dock.asking(
-                self._dock.edit(work, self._show, shows=LABELS), lambda given: self._from_file(path, **given)
-            )
+            self._dock.asking(self._dock.edit(work, self._show), lambda given: self._from_file(path, **given))
 
     def _show(self, _labels: Any) -> None:
         self._dock.show_labelling(slots.SEGMENT)

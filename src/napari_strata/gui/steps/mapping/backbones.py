@@ -1,4 +1,4 @@
-"""The Backbones tab of the Map cells dock."""
+"""Comparing the autoencoders that a mapping can be built from."""
 
 from __future__ import annotations
 
@@ -8,23 +8,24 @@ from typing import Any
 import pandas as pd
 
 import napari_strata as strata
-from napari_strata.gui.controls.basic import Column, button, row
+from napari_strata.gui.controls.basic import button
+from napari_strata.gui.controls.layout import Column, row
 from napari_strata.gui.controls.table import Table
-from napari_strata.gui.steps.chart import Chart
 from napari_strata.gui.steps.dock import Dock
+from napari_strata.gui.steps.parts.chart import Chart
 from napari_strata.gui.steps.preload import preload_torch
 from napari_strata.gui.workspace.open_section import Reference
 from napari_strata.report.charts import plot_backbones
 
 COLUMNS = {
-    "backbone": ("Backbone", "The autoencoder."),
+    "backbone": ("Model", "The autoencoder."),
     "k": ("Best k", "How many neighbours vote on a cell's type."),
     "mean": ("Accuracy", "The share of held-out cells that get their own type: the mean of four folds."),
     "std": ("SD", "Its standard deviation over the folds."),
 }
 
 
-class BackbonesTab(Column):
+class Backbones(Column):
     def __init__(
         self,
         dock: Dock,
@@ -54,7 +55,8 @@ class BackbonesTab(Column):
         if scores is self._scores:
             return
         self._scores = scores
-        self._export.setEnabled(not scores.empty)
+        for control in (self._export, self.chart.save_button, self.chart, self.table):
+            control.setVisible(not scores.empty)
         self.table.show_frame(scores[~scores.index.duplicated()])
         self.chart.draw(None if scores.empty else lambda: plot_backbones(scores))
 

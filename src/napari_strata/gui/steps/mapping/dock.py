@@ -1,4 +1,4 @@
-"""The Map cells dock: choosing a reference and training. `MappingViews` shows the result."""
+"""The Cells step: choosing a reference and training. `MappingViews` shows the result."""
 
 from __future__ import annotations
 
@@ -12,14 +12,14 @@ import napari_strata as strata
 from napari_strata.core import slots
 from napari_strata.core.palette import palette
 from napari_strata.core.progress import Loss
-from napari_strata.gui.canvas.layers import CELLS
-from napari_strata.gui.controls.basic import DEVICE, TABLES, Choice, Column, Settings, button, label, row, tabs
+from napari_strata.gui.controls.basic import DEVICE, TABLES, Choice, button, label
 from napari_strata.gui.controls.jobs import Job
+from napari_strata.gui.controls.layout import Column, Fold, Settings, row
 from napari_strata.gui.controls.plot import Plot
-from napari_strata.gui.steps.dock import NO_SECTION, Dock
-from napari_strata.gui.steps.mapping.backbones import BackbonesTab
+from napari_strata.gui.steps.mapping.backbones import Backbones
 from napari_strata.gui.steps.mapping.views import MappingViews
 from napari_strata.gui.steps.preload import preload_torch
+from napari_strata.gui.steps.step import NO_SECTION, Step
 from napari_strata.gui.workspace.open_section import LiveMapping, Reference
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 NONE = "(none)"
 BACKBONES = ("scvi", "scphere", "vasc", "dra", "scdha")  # named here, since their package imports torch
 NO_REFERENCE = "Choose a scRNA-seq reference of the same tissue."
+HINT = "This places the cells of a scRNA-seq reference on the tissue, and brings their types and genes with them."
 REFERENCES = "References (*.h5ad *.h5 *.mtx *.csv *.tsv *.txt *.xlsx *.parquet *.gz *.zip);;All files (*)"
 SETTINGS: dict[str, Any] = {
     "n_variable_genes": (2000, "Variable genes", "How many shape the latent space.", {"min": 1, "max": 20_000}),
@@ -41,14 +42,19 @@ SETTINGS: dict[str, Any] = {
 }  # fmt: skip
 
 
-class MapCellsDock(Dock):
-    def __init__(self, napari_viewer: ViewerModel) -> None:
-        super().__init__(napari_viewer, "Map cells", "Train the latent chain, check it, and show the placed cells.")
+class MapCellsDock(Step):
+    def __init__(self, napari_viewer: ViewerModel, is_alone: bool = True) -> None:
+        super().__init__(
+            napari_viewer,
+            "Map cells",
+            "Map the reference onto the section, check the result, and show it.",
+            is_alone=is_alone,
+        )
         self.overlap = label("overlap")
         self.labels = Choice("labels", "The reference's column of cell types.")
         self.labels.currentTextChanged.connect(self._choose_column)
         choose = button(
-            "Reference…", "reference", "An .h5ad, a 10x .h5, a matrix.mtx or a table.", self._choose_reference
+            "Choose a reference…", "reference", "An .h5ad, a 10x .h5, a matrix.mtx or a table.", self._choose_reference
         )
         add_labels = button(
             "From a table…", "add_labels", "Add cell types from a table, by barcode.", self._choose_labels
@@ -63,20 +69,12 @@ class MapCellsDock(Dock):
         self.views = MappingViews(self)
         self.settings = Settings(**SETTINGS)
         self.backbone = Choice("backbone", "The autoencoder that the chain is built from.", BACKBONES)
-        self.hint = label(
-            "hint", "Training and its self-check will show here. The default backbone suits most references."
-        )
-        self.backbones = BackbonesTab(self, self.reference, self.options, self._map_with)
-        self.tabs = tabs(
-            Mapping=Column(row("Backbone", self.backbone), self.hint, self.losses, self.views), Backbones=self.backbones
-        )
+        self.hint = label("hint", HINT)
+        self.backbones = Backbones(self, self.reference, self.options, self._map_with)
+        self._types = row("Cell types", self.labels, add_labels)
+        models = Fold("Choose the model", Column(row("Model", self.backbone), self.backbones, top_aligned=False))
         self.finish_building(
-            choose,
-            self.overlap,
-            row("Cell types", self.labels, add_labels),
-            self.tabs,
-            self.settings,
-            stretching=self.tabs,
+            self.hint, choose, self.overlap, self._types, self.losses, self.views, models, self.settings
         )
 
     def options(self) -> dict[str, Any]:
@@ -114,8 +112,7 @@ class MapCellsDock(Dock):
             self.refresh(self.section.data)
             self.views.show_cells()
 
-        if job := self.edit(work, done, lambda loss: loss, shows=CELLS):
-            self.tabs.setCurrentIndex(0)
+        if job := self.edit(work, done, lambda loss: loss):
             self._curves, self._steps = {}, 0
             self.hint.hide()
             self.losses.clear()
@@ -124,23 +121,25 @@ class MapCellsDock(Dock):
 
     def refresh(self, data: AnnData) -> None:
         assert self.section is not None
-        self.views.refresh(data)
+        super().refresh(data)
         self.hint.setVisible(self.views.isHidden() and self.losses.isHidden())
         if (reference := self.section.reference) is not None:
             cells, shared = reference.cells, reference.n_shared_genes
             self.overlap.setText(
                 f"{cells.n_obs:,} cells and {cells.n_vars:,} genes; {shared:,} are in the section too."
             )
+            self._types.show()
             self.labels.offer([NONE, *_label_columns(cells)], reference.labels or NONE)
             self.backbones.show_scores(reference.backbone_scores)
 
     def forget(self) -> None:
         self.labels.offer([NONE])
+        self._types.hide()
         has_own = self.section is not None and self.section.make_reference is not None
         own = "This sample comes with a simulated reference: press Map cells."
-        self.overlap.setText(NO_SECTION if self.section is None else own if has_own else NO_REFERENCE)
+        self.overlap.setText(own if has_own else "It should be of the same tissue and species, as counts.")
         self.losses.hide()
-        self.views.forget()
+        super().forget()
         self.hint.show()
         self.backbones.show_scores(pd.DataFrame())
 

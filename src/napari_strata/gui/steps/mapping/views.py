@@ -11,8 +11,8 @@ import numpy as np
 from qtpy.QtWidgets import QFileDialog
 
 from napari_strata.core import slots
-from napari_strata.gui.canvas import layers
-from napari_strata.gui.controls.basic import ALARM, Choice, Column, Search, button, label, row
+from napari_strata.gui.controls.basic import Choice, Search, button, label, warn_in
+from napari_strata.gui.controls.layout import Column, row
 from napari_strata.gui.controls.plot import Plot
 from napari_strata.gui.steps.dock import Dock
 from napari_strata.gui.workspace.open_section import LiveMapping
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
     from napari_strata.mapping.result import Mapping
 
+PLACED, EVERY_TYPE = "Placed cells", "Every type"
 PLOTTED = 1500  # cells, and as many spots; more would hide each other
 
 
@@ -37,9 +38,12 @@ class MappingViews(Column):
             "gene", "Any gene of the reference. If it was measured too, both are shown.", self._show_gene
         )
         self.latent = Plot("latent", "The joint latent space: cells in their types' colours, spots in grey.")
+        self.only = Choice("only", "Show the placed cells of one type.")
+        self.only.textActivated.connect(self._isolate)
         self._labelled = [
-            button("Spot types", "show_labels", "Show each spot's likeliest type.", self._show_labels),
+            button("Types on the tissue", "show_labels", "Show each spot's likeliest type.", self._show_labels),
             row("Density of", self.type),
+            row("Placed cells of", self.only),
         ]
         cells = button("Placed cells", "show_cells", "Show the cells where they were placed.", self.show_cells)
         self._export_button = button("Export…", "export", "Save the tables and the mapping in a folder.", self._export)
@@ -48,7 +52,11 @@ class MappingViews(Column):
         self._record: dict[str, Any] | None = None
         self._live_mapping: LiveMapping | None = None
         super().__init__(
-            self.verdict, row(cells, self._labelled[0], self._export_button), self._live, top_aligned=False
+            self.verdict,
+            row(cells, self._labelled[0], self._export_button),
+            self._labelled[2],
+            self._live,
+            top_aligned=False,
         )
 
     def refresh(self, data: AnnData) -> None:
@@ -64,18 +72,18 @@ class MappingViews(Column):
         self._live_mapping = live
         self._record, cells = record, record["cells"]
         if "label" in cells:
-            self._colouring = label_colouring(f"cells by {record['labels']}", cells["label"])
+            self._colouring = label_colouring(PLACED, cells["label"])
         else:
-            self._colouring = number_colouring("cell confidence", cells["confidence"].to_numpy(), (0, 1))
-        self.verdict.setText(record["summary"])
-        self.verdict.setStyleSheet("" if record["reliable"] else ALARM)
+            self._colouring = number_colouring(f"{PLACED}: confidence", cells["confidence"].to_numpy(), (0, 1))
+        warn_in(self.verdict, record["summary"], is_error=not record["reliable"])
+        self.only.offer([EVERY_TYPE, *(self._colouring.key or ())])
         for control in self._labelled:
             control.setEnabled("label" in cells)
         for control in (self._live, self._export_button):
             control.setVisible(live is not None)
         if live is not None:
             self.type.offer(list(self._colouring.key or ()))
-            self.gene.offer(list(map(str, live.mapping.genes)))
+            self.gene.offer(sorted(map(str, live.mapping.genes), key=len))
             self._dock.launch(partial(self._latent_map, live.mapping), self._plot_latent)
         self.show()
 
@@ -96,7 +104,14 @@ class MappingViews(Column):
         xy = positions[["x", "y"]].to_numpy(copy=True)
         for name, offset in self._dock.section.scene.offsets.items():
             xy[positions["section"] == name] += offset
-        self._dock.show_colouring(layers.CELLS, replace(self._colouring, xy=xy))
+        self._dock.colour_by(replace(self._colouring, xy=xy))
+
+    def _isolate(self, cell_type: str) -> None:
+        assert self._dock.section is not None
+        others = {each for each in self._dock.section.view.look.hidden if each[0] != PLACED}
+        hidden = {(PLACED, name) for name in self._colouring.key or () if cell_type not in (name, EVERY_TYPE)}
+        self._dock.restyle(hidden=frozenset(others | hidden))
+        self.show_cells()
 
     def _show_labels(self) -> None:
         self._dock.show_labelling(slots.LABEL)
@@ -104,9 +119,12 @@ class MappingViews(Column):
     def _show_density(self, cell_type: str) -> None:
         cells, mapping = self.live.cells, self.live.mapping
         names = cells.obs_names[cells.obs[self.live.labels].astype(str) == cell_type]
-        self._dock.view(
-            lambda: number_colouring(f"{cell_type} density", mapping.probability_map(names).to_numpy()),
-            lambda colouring: self._dock.show_colouring("density", colouring),
+        self._dock.launch(
+            lambda: number_colouring(
+                f"{cell_type} density", mapping.probability_map(names).to_numpy(), unit="probability"
+            ),
+            self._dock.colour_by,
+            name="view",
         )
 
     def _show_gene(self, gene: str) -> None:
@@ -115,20 +133,17 @@ class MappingViews(Column):
 
         def work() -> list[Colouring]:
             found = [number_colouring(f"{gene} (imputed)", live.mapping.impute([gene]).iloc[:, 0].to_numpy())]
-            if gene in section.genes:
-                found.append(number_colouring(f"{gene} (measured)", section.genes[gene]))
+            if gene in (genes := section.measured.genes):
+                found.append(number_colouring(f"{gene} (measured)", genes[gene], unit=genes.unit))
             return found
 
         def done(colourings: list[Colouring]) -> None:
             live.imputed += [] if gene in live.imputed else [gene]
-            if len(colourings) == 1:
-                self._dock.show_colouring(layers.GENE, colourings[0])
-                self._dock.say(f"{gene} is imputed; the section did not measure it.")
-            else:
-                self._dock.compare(colourings)
-                self._dock.say(f"{gene}: first imputed, then measured.")
+            self._dock.colour_by(*colourings)
+            self._dock.say(f"{gene} is imputed; the section did not measure it." if len(colourings) == 1 else "")
 
-        self._dock.view(work, done)
+        if gene:
+            self._dock.launch(work, done, name="view")
 
     def _latent_map(self, mapping: Mapping) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         rng, spots = np.random.default_rng(0), mapping.spot_latent
@@ -154,4 +169,4 @@ class MappingViews(Column):
             live, folder, copy = self.live, Path(parent) / "mapping", 1
             while folder.exists():
                 folder = Path(parent) / f"mapping_{(copy := copy + 1)}"
-            self._dock.read(work, lambda _: self._dock.say(f"Wrote {folder}."))
+            self._dock.read(work, lambda _: self._dock.say(f"Saved the folder {folder.name}."))

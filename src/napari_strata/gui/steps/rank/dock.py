@@ -1,4 +1,4 @@
-"""The Rank dock."""
+"""The Rank step."""
 
 from __future__ import annotations
 
@@ -7,31 +7,32 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from qtpy.QtWidgets import QCheckBox, QSpinBox
 
 import napari_strata as strata
 from napari_strata.core import slots
 from napari_strata.core.labelling import is_own
-from napari_strata.gui.canvas.layers import EMBEDDING
+from napari_strata.core.progress import track
+from napari_strata.embeddings.rgb import embedding_colours
 from napari_strata.gui.controls.basic import (
     DEVICE,
     Choice,
-    Column,
-    Settings,
     button,
+    check_box,
     label,
-    plain_tooltip,
-    row,
-    tabs,
+    spin_box,
     timer,
+    warn_in,
 )
+from napari_strata.gui.controls.layout import Column, Fold, Settings, row
 from napari_strata.gui.controls.table import THUMBNAIL, Table, pixmap
-from napari_strata.gui.steps.adding import adding_buttons
-from napari_strata.gui.steps.dock import NO_SECTION, Dock
+from napari_strata.gui.steps.parts.adding import adding_button
+from napari_strata.gui.steps.parts.embedding_plot import EmbeddingPlot
 from napari_strata.gui.steps.preload import preload_torch
-from napari_strata.gui.steps.rank.validate import ValidateTab
+from napari_strata.gui.steps.rank.validate import Validation
+from napari_strata.gui.steps.step import Step
 from napari_strata.ranking.table import Scored, ranked
-from napari_strata.report.colouring import Colouring, embedding_colouring, label_colouring
+from napari_strata.report.captions import embedding_caption
+from napari_strata.report.colouring import Colouring, Subject, label_colouring
 from napari_strata.report.summaries import describe_agreement
 
 if TYPE_CHECKING:
@@ -40,19 +41,22 @@ if TYPE_CHECKING:
 
 
 NO_ANNOTATION = "(none)"
+HINT = (
+    "An embedding sums up each spot's expression in a few numbers. Rank makes some from the counts, or takes yours, "
+    "and orders them by how well they show tissue structure.\n\nYou can skip this step: Find domains does it for you."
+)
 SAMPLERS = {"Default": "", "SpaGCN": "spagcn", "SpaGCN + MP-MIM": "spagcn_mp_mim", "RESEPT": "resept"}
 COLUMNS = {
     "rank": ("#", "The rank: 1 is best."),
     THUMBNAIL: ("", "The embedding on the tissue."),
-    "embedding": ("Name", "The embedding's key in obsm."),
+    "embedding": ("Name", "The embedding's name."),
     "score": ("Score", "Higher is better. It never sees the annotation."),
-    "moran": ("Moran", "Moran's I after message passing: how smooth the embedding is on the tissue."),
+    "moran": ("Smooth", "Moran's I after message passing: how smooth the embedding is on the tissue."),
     "fidelity": (
-        "Fidelity",
+        "Faithful",
         "How well its clusters agree with regions in the data. Blur loses here.",
     ),
     "ari": ("ARI", "How well k-means on the embedding agrees with the annotation: 0 is chance, 1 is perfect."),
-    "ari_passed": ("After", "The same after message passing."),
     "reason": ("Not ranked: it", "Why the embedding has no score."),
 }
 SETTINGS: dict[str, Any] = {
@@ -72,53 +76,71 @@ SETTINGS: dict[str, Any] = {
 }  # fmt: skip
 
 
-class RankDock(Dock):
-    def __init__(self, napari_viewer: ViewerModel) -> None:
-        super().__init__(napari_viewer, "Rank", "Score every embedding and show the best. With none, sample some.")
+class RankDock(Step):
+    def __init__(self, napari_viewer: ViewerModel, is_alone: bool = True) -> None:
+        super().__init__(
+            napari_viewer, "Rank", "Score every embedding and show the best. With none, sample some.", is_alone=is_alone
+        )
         self._rows: dict[str, dict[str, Any]] = {}
         self._known_labels: list[str] = []
+        self._pictured: list[object] = []  # the embeddings that the thumbnails show, best first
         self._refill = timer(self, 300, self._show_rows)
 
         self.annotation = Choice("annotation", "Known labels to check the ranking against. They change no score.")
         self.table = Table("ranking", "Select a row, or use the arrow keys, to see that embedding.", COLUMNS)
+        self.table.placeholder = HINT
+        self.table.setMinimumHeight(200)
         self.table.picked.connect(self._overlay)
         self.verdict = label("verdict")
-        self.passed = QCheckBox("After message passing")
-        self.passed.setObjectName("passed")
-        self.passed.setToolTip(plain_tooltip("Show and cluster the embedding as message passing leaves it."))
-        self.passed.toggled.connect(lambda _: self._overlay(self.table.current_key))
-        self.n_clusters = QSpinBox()
-        self.n_clusters.setRange(2, slots.MOST_LABELS)
-        self.n_clusters.setValue(7)
-        self.n_clusters.setToolTip("How many clusters k-means makes.")
-        cluster = button("Add k-means layer", "cluster", "Cluster the selected embedding.", self._cluster)
-        keep = button("Keep passed", "keep", "Store the selected embedding after message passing in obsm.", self._keep)
-        export = self.export_button("export", "the table", "ranking", lambda: self.table.frame)
-        sample = button("Sample", "sample", "Add candidates from the counts.", lambda: self.run(sample=True))
-        self.samplers = Choice("samplers", "How Sample makes candidates. The networks take longer.", list(SAMPLERS))
+        self.beside = check_box(
+            "Beside labels", "beside", "Show the active labelling next to the embedding.", self._show_again
+        )
+        self._actions = row(
+            button(
+                "Top four", "compare_top", "See the best side by side.", lambda: self._compare(lambda keys: keys[:4])
+            ),
+            button(
+                "Best to worst",
+                "compare_spread",
+                "See the best, the middle and the worst side by side.",
+                lambda: self._compare(lambda keys: [keys[0], keys[len(keys) // 2], keys[-1]]),
+            ),
+            self.beside,
+            self.export_button("export", "the table", "ranking", lambda: self.table.frame),
+        )
+        self.samplers = Choice("samplers", "How to make candidates. The networks take longer.", list(SAMPLERS))
+        sample = button("Sample and rank", "sample", "Add candidates from the counts.", lambda: self.run(sample=True))
+        self.passed = check_box(
+            "Show it smoothed by message passing",
+            "passed",
+            "Show and cluster the embedding as it is scored.",
+            self._show_again,
+        )
+        self.n_clusters = spin_box("n_clusters", "How many clusters k-means makes.", 2, slots.MOST_LABELS, 7)
+        cluster = button("Show k-means clusters", "cluster", "Cluster the selected embedding.", self._cluster)
+        keep = button(
+            "Keep smoothed copy", "keep", "Add the embedding to the section as message passing leaves it.", self._keep
+        )
         self.starters += [cluster, keep, sample]
-        top = button(
-            "Top four", "compare_top", "See the best side by side.", lambda: self._compare(lambda keys: keys[:4])
-        )
-        spread = button(
-            "Top, middle, bottom",
-            "compare_spread",
-            "See the range side by side.",
-            lambda: self._compare(lambda keys: [keys[0], keys[len(keys) // 2], keys[-1]]),
-        )
-        self._actions = Column(
-            row(self.n_clusters, cluster, keep, export), row("Compare", top, spread), top_aligned=False
-        )
         self.settings = Settings(**SETTINGS)
-        self.validation = ValidateTab(self, self._options)
-        self.tabs = tabs(
-            Ranking=Column(self.table, self.verdict, self.passed, self._actions, stretching=self.table),
-            Validate=self.validation,
+        self.validation, self.embedding = Validation(self, self._options), EmbeddingPlot(self)
+        more = Column(
+            row("Make more", self.samplers, sample),
+            self.passed,
+            row(self.n_clusters, cluster, keep),
+            self.embedding,
+            top_aligned=False,
         )
         self.finish_building(
-            adding_buttons(self), row(self.samplers, sample, "Check against", self.annotation),
-            self.tabs, self.settings, stretching=self.tabs,
-        )  # fmt: skip
+            row(adding_button(self), "Check against", self.annotation, stretching=2),
+            self.table,
+            self.verdict,
+            self._actions,
+            Fold("Sample, cluster and plot", more),
+            Fold("Test the ranking against labels", self.validation),
+            self.settings,
+            stretching=self.table,
+        )
 
     def run(self, *, sample: bool = False) -> None:
         section, options, samplers = self.section, self._options(), SAMPLERS[self.samplers.currentText()]
@@ -137,10 +159,9 @@ class RankDock(Dock):
             if not isinstance(scored, Scored):  # a sampler's loss
                 return None
             assert section is not None
-            return scored, section.thumbnail(drafts[0], scored.key)
+            return scored, section.thumbnail(embedding_colours(slots.embedding(drafts[0], scored.key, section.glimpse)))
 
-        if job := self.edit(work, self._show_winner, with_thumbnail, shows=EMBEDDING):
-            self.tabs.setCurrentIndex(0)
+        if job := self.edit(work, self._show_winner, with_thumbnail):
             self._clear_table()
             self.follow(job, self._add_row)
             job.finished.connect(self._show_recorded)
@@ -152,16 +173,15 @@ class RankDock(Dock):
         self.annotation.offer([NO_ANNOTATION, *labels], new[0] if new else None)
         if new:
             self.n_clusters.setValue(data.obs[new[0]].nunique())
-        self.validation.refresh(data)
         if self.run_button.isEnabled():
             self._show_recorded()
+        super().refresh(data)
 
     def forget(self) -> None:
         self._known_labels = []
         self.annotation.offer([NO_ANNOTATION])
-        self.validation.forget()
         self._clear_table()
-        self.verdict.setText(NO_SECTION if self.section is None else "")
+        super().forget()
 
     def _options(self) -> dict[str, Any]:
         options = self.settings.values()
@@ -171,15 +191,15 @@ class RankDock(Dock):
         return options
 
     def _clear_table(self) -> None:
-        self._rows = {}
-        self.table.thumbnails.clear()
-        self.verdict.setText("")
+        self._rows, self._pictured, self.table.icons = {}, [], {}
+        self.drop("thumbnails")
+        self.verdict.hide()
         self._show_table(pd.DataFrame())
 
     def _add_row(self, news: tuple[Scored, np.ndarray]) -> None:
         scored, thumbnail = news
         self._rows[scored.key] = scored.row
-        self.table.thumbnails[scored.key] = pixmap(thumbnail)
+        self.table.icons[scored.key] = pixmap(thumbnail)
         if not self._refill.isActive():
             self._refill.start()
 
@@ -189,8 +209,9 @@ class RankDock(Dock):
 
     def _show_table(self, table: pd.DataFrame) -> None:
         self._refill.stop()
-        self.table.show_frame(table, hidden=[] if "reason" in table and (table["reason"] != "").any() else ["reason"])
-        self._actions.setEnabled(not table.empty)
+        has_reasons = "reason" in table and (table["reason"] != "").any()
+        self.table.show_frame(table, hidden=[] if has_reasons else ["reason"])
+        self._actions.setVisible("score" in table)
 
     def _show_recorded(self) -> None:
         """The ranking that the section holds: this run's, or an earlier one if this was cancelled."""
@@ -198,53 +219,66 @@ class RankDock(Dock):
         section = self.section
         if section is None or not section.is_loaded:
             return
-        data = section.data
-        ranking = slots.recorded(data, "ranking")
-        table = ranking.get("table", pd.DataFrame())
-        if not table.equals(self.table.frame):
-            self.table.thumbnails.clear()  # another dock may have sampled these keys anew
+        catalogue, ranking = section.catalogue, slots.recorded(section.data, "ranking")
+        keys = [each.name for each in catalogue.embeddings]
+        if not (table := ranking.get("table", pd.DataFrame(index=pd.Index(keys, name="embedding")))).equals(
+            self.table.frame
+        ):
             self._show_table(table)
-        waiting = f"Embeddings to rank: {len(slots.embedding_keys(data))}." if table.empty else ""
-        self.verdict.setText(describe_agreement(ranking["agreement"]) if "agreement" in ranking else waiting)
-        if bare := [key for key in table.index if key not in self.table.thumbnails and key in data.obsm]:
-            self.launch(
-                lambda: {key: section.thumbnail(data, key) for key in bare},
-                self._add_thumbnails,
-            )
+        warn_in(
+            self.verdict, describe_agreement(ranking["agreement"]) if "agreement" in ranking else "", is_error=False
+        )
+        stored = [catalogue.section.obsm[key] for key in keys]
 
-    def _add_thumbnails(self, thumbnails: dict[str, np.ndarray]) -> None:
-        self.table.thumbnails.update({key: pixmap(pixels) for key, pixels in thumbnails.items()})
-        self.table.viewport().update()
+        def thumbnail(key: str) -> np.ndarray:
+            values = slots.embedding(catalogue.section, key, section.glimpse)
+            return section.thumbnail(catalogue.embedding(key, values, section.glimpse).colours)
+
+        def done(thumbnails: list[np.ndarray]) -> None:
+            self._pictured, self.table.icons = stored, dict(zip(keys, map(pixmap, thumbnails), strict=True))
+
+        if list(map(id, stored)) != list(map(id, self._pictured)):
+            self.launch(lambda: list(map(thumbnail, track(keys, "Drawing thumbnails"))), done, name="thumbnails")
 
     def _show_winner(self, table: pd.DataFrame) -> None:
         self._show_table(table)
         if scored := table["score"].count():
-            self.say(f"Ranked {scored} of {len(table)}. The best is {table.index[0]}.")
+            self.say(f"Ranked {scored} of {len(table)}. The best is {embedding_caption(table.index[0])}.")
             self.table.pick(table.index[0])
         else:
             self.say("No embedding could be ranked; the table gives the reasons.", error=True)
 
+    def _show_again(self, _ticked: bool) -> None:
+        self._overlay(self.table.current_key)
+
     def _overlay(self, key: str | None) -> None:
-        if self.section is None or key not in self.section.data.obsm:
-            return
-        data, passed = self.section.data, self.passed.isChecked()
-        self.show_embedding(_title(str(key), passed), lambda: _as_shown(data, str(key), passed), slow=passed)
+        if self.section is not None and key in self.section.data.obsm:
+            self._show([str(key)])
 
     def _compare(self, choose: Callable[[list[str]], list[str]]) -> None:
-        if self.section is None or not (scored := list(self.table.frame["score"].dropna().index)):
+        if "score" in self.table.frame and (scored := list(self.table.frame["score"].dropna().index)):
+            self._show(list(dict.fromkeys(choose(scored))))
+
+    def _show(self, keys: list[str]) -> None:
+        if (section := self.section) is None:
             return
-        data, passed, keys = self.section.data, self.passed.isChecked(), list(dict.fromkeys(choose(scored)))
-        self.say(f"In reading order: {', '.join(keys)}.")
-        self.view(
-            lambda: [embedding_colouring(_title(key, passed), _as_shown(data, key, passed)) for key in keys],
-            self.compare,
+        labels = [section.active_labels] if self.beside.isChecked() and self.labels_key() else []
+        self.drop("smoothed")
+        if not self.passed.isChecked():
+            self.colour_by(*(Subject("embedding", key) for key in keys), *labels)
+            return
+        catalogue = section.catalogue
+        self.launch(
+            lambda: [catalogue.embedding(_title(key, True), _as_shown(catalogue.section, key, True)) for key in keys],
+            lambda made: self.colour_by(*made, *labels),
+            name="smoothed",
         )
 
     def _selected(self) -> str | None:
         key: str | None = self.table.current_key
         if key is None:
             self.say("Select an embedding in the table first.", error=True)
-        elif reason := self.table.frame.loc[key, "reason"]:
+        elif reason := self.table.frame.loc[key].get("reason"):
             self.say(f"{key} {reason}; select another embedding.", error=True)
             return None
         return key
@@ -253,7 +287,7 @@ class RankDock(Dock):
         if (key := self._selected()) is None:
             return
         passed, n_clusters = self.passed.isChecked(), self.n_clusters.value()
-        name = f"{_title(key, passed)} k-means {n_clusters}"
+        name = f"{_title(key, passed)}: {n_clusters} k-means clusters"
 
         def work(data: AnnData) -> Colouring:
             from napari_strata.numerics.kmeans import kmeans
@@ -263,17 +297,18 @@ class RankDock(Dock):
             labels = pd.Series(kmeans(values[known], n_clusters) + 1, np.flatnonzero(known), dtype="category")
             return label_colouring(name, labels.reindex(range(len(values))))
 
-        self.edit(work, lambda made: self.show_colouring(name, made), shows=name)
+        self.read(work, self.colour_by)
 
     def _keep(self) -> None:
         if (key := self._selected()) is not None:
             self.edit(
-                lambda data: strata.keep_message_passed(data, key), lambda kept: self.say(f"Stored as obsm[{kept!r}].")
+                lambda data: strata.keep_message_passed(data, key),
+                lambda kept: self.say(f"Kept as {embedding_caption(kept)}."),
             )
 
 
 def _title(key: str, passed: bool) -> str:
-    return key + slots.PASSED_SUFFIX if passed else key
+    return embedding_caption(key) + ", smoothed" * passed
 
 
 def _as_shown(data: AnnData, key: str, passed: bool) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The Validate tab of the Rank dock: the paper's sweep over k, layers and filters."""
+"""The paper's sweep over k, layers and filters."""
 
 from __future__ import annotations
 
@@ -9,9 +9,10 @@ import pandas as pd
 
 import napari_strata as strata
 from napari_strata.core import slots
-from napari_strata.gui.controls.basic import Column, button, label, row
-from napari_strata.gui.steps.chart import Chart
+from napari_strata.gui.controls.basic import button, label
+from napari_strata.gui.controls.layout import Column, row
 from napari_strata.gui.steps.dock import Dock
+from napari_strata.gui.steps.parts.chart import Chart
 from napari_strata.report.charts import plot_validation
 from napari_strata.report.summaries import describe_validation
 
@@ -21,14 +22,16 @@ if TYPE_CHECKING:
 HINT = "With labels to check against, this shows how well MP-MIM ranks here under each of its settings."
 
 
-class ValidateTab(Column):
+class Validation(Column):
     def __init__(self, dock: Dock, options: Callable[[], dict[str, Any]]) -> None:
         """``options`` gives the ranking's settings, with the ``annotation`` if one is chosen."""
         self._dock, self._options = dock, options
         self.table = pd.DataFrame()
         self.findings = label("validation_findings")
         self.chart = Chart(dock, "validation", "The baselines, k and layers, and the filters, as in the MP-MIM paper.")
-        sweep = button("Sweep", "sweep", "Rank with every k from 10 to 90, number of layers and filter.", self._sweep)
+        sweep = button(
+            "Try every setting", "sweep", "Rank with every k from 10 to 90, number of layers and filter.", self._sweep
+        )
         self._export = dock.export_button(
             "export_validation", "every correlation", "validation", lambda: self.table.set_index("k")
         )
@@ -46,14 +49,15 @@ class ValidateTab(Column):
 
     def _show(self, table: pd.DataFrame) -> None:
         self.table = table
-        self._export.setEnabled(not table.empty)
+        for control in (self._export, self.chart.save_button, self.chart):
+            control.setVisible(not table.empty)
         self.findings.setText(HINT if table.empty else describe_validation(table))
         self.chart.draw(None if table.empty else lambda: plot_validation(table))
 
     def _sweep(self) -> None:
         options = self._options()
         if "annotation" not in options:
-            self._dock.say("Choose labels under Check against first; add some with Annotations.", error=True)
+            self._dock.say("Choose labels under Check against first; Add brings some from a file.", error=True)
             return
         chosen = {name: options[name] for name in ("annotation", "layers", "weighting")}
         self._dock.edit(lambda data: strata.validate_ranking(data, **chosen), lambda _: None)

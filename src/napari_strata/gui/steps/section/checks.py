@@ -1,4 +1,4 @@
-"""The Section dock's checks of depth, tissue and borders."""
+"""The Section step's checks of depth, tissue and borders, which run by themselves."""
 
 from __future__ import annotations
 
@@ -8,60 +8,65 @@ import pandas as pd
 
 import napari_strata as strata
 from napari_strata.gui.canvas import layers
-from napari_strata.gui.controls.basic import Choice, Column, button, label, row
+from napari_strata.gui.controls.basic import button, label
+from napari_strata.gui.controls.layout import Column, row
 from napari_strata.gui.steps.dock import Dock
 from napari_strata.report.colouring import label_colouring, number_colouring
 
 if TYPE_CHECKING:
+    from anndata import AnnData
+
     from napari_strata.domains.checks import Checks
+
+MITOCHONDRIAL, ON_TISSUE = "mitochondrial share", "on_tissue"
 
 
 class CheckControls(Column):
     def __init__(self, dock: Dock) -> None:
         self._dock = dock
         self.findings = label("findings")
-        self.choice = Choice("measure", "Which of the checks to show on the spots.")
-        self.choice.textActivated.connect(self._show)
-        check = button(
-            "Check section",
-            "check",
-            "Counts, genes, mitochondrial share, tissue and borders.",
-            self._check,
-        )
-        self._export = dock.export_button("export_checks", "each spot's checks", "checks", lambda: self._checks.spots)
-        dock.starters.append(check)
-        super().__init__(row(check, self.choice, self._export), self.findings, top_aligned=False)
+        self._maps = {
+            MITOCHONDRIAL: button(
+                "Mitochondrial share", "mitochondrial", "Show it for each spot.", self._show_mitochondrial
+            ),
+            ON_TISSUE: button(
+                "Tissue cover",
+                ON_TISSUE,
+                "Show spots off the tissue and, in green, tissue without spots.",
+                self._show_cover,
+            ),
+        }
+        export = dock.export_button("export_checks", "each spot's checks", "checks", lambda: self._checks.spots)
+        export.setText("Export checks…")
+        self._buttons = row(*self._maps.values(), export)
+        super().__init__(self.findings, self._buttons, top_aligned=False)
+
+    def refresh(self, _data: AnnData) -> None:
+        section, key = self._dock.section, self._dock.active_key()
+        assert section is not None
+        self._dock.launch(lambda: strata.check_section(section.draft().data, key), self._done, name="checks")
 
     def forget(self) -> None:
-        self.findings.setText("")
-        self.choice.offer([])
-        self._export.setEnabled(False)
-
-    def _check(self) -> None:
-        key = self._dock.active_key()
-        self._dock.read(lambda data: strata.check_section(data, key), self._done)
+        self.findings.setText("Checking…")
+        self._buttons.hide()
 
     def _done(self, checks: Checks) -> None:
         self._checks = checks
-        self.findings.setText(checks.summary)
-        self.choice.offer(list(checks.spots))
-        self._export.setEnabled(True)
-        if self.choice.count():
-            self._show(self.choice.currentText())
+        self.findings.setText("\n".join(filter(None, [checks.source, *map(self._dock.worded, checks.findings)])))
+        for name, control in self._maps.items():
+            control.setVisible(name in checks.spots)
+        self._buttons.setVisible(len(checks.spots.columns) > 0)
 
-    def _show(self, name: str) -> None:
-        section, checks, values = self._dock.section, self._checks, self._checks.spots[name]
-        assert section is not None
-        if name != "on_tissue":
-            self._dock.show_colouring("check", number_colouring(name, values.to_numpy(float)))
-            return
-        verdicts = pd.Series(pd.Categorical.from_codes(values.astype(int), ["off the tissue", "on the tissue"]))
-        self._dock.show_colouring("check", label_colouring(name, verdicts, ["#d55e00", "#56b4e9"]))
-        if checks.backdrop is not None:
-            role, viewer = "tissue without spots", self._dock.viewer
-            if old := layers.layers_of(viewer, section).get(role):
-                viewer.layers.remove(old)
-            grid = layers.on_grid(checks.backdrop.corner, checks.backdrop.pixel_size)
-            viewer.add_image(
-                checks.tissue == 2, **layers.identity(section, role), **grid, colormap="green", blending="additive"
-            )
+    def _show_mitochondrial(self) -> None:
+        percent = 100 * self._checks.spots[MITOCHONDRIAL].to_numpy(float)
+        self._dock.colour_by(number_colouring("Mitochondrial share", percent, unit="% of counts"))
+
+    def _show_cover(self) -> None:
+        checks, codes = self._checks, self._checks.spots[ON_TISSUE].astype(int)
+        assert checks.backdrop is not None
+        assert checks.tissue is not None
+        verdicts = pd.Series(pd.Categorical.from_codes(codes, ["off the tissue", "on the tissue"]))
+        cover = label_colouring("Tissue cover", verdicts, ["#d55e00", "#56b4e9"])
+        self._dock.colour_by(cover)
+        assert self._dock.section is not None
+        layers.show_mask(self._dock.viewer, self._dock.section, cover, checks.tissue == 2, checks.backdrop)

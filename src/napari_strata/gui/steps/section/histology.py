@@ -1,4 +1,4 @@
-"""The Section dock's controls for the picture and the cell outlines."""
+"""The Section step's controls for the picture and the cell outlines."""
 
 from __future__ import annotations
 
@@ -10,7 +10,8 @@ from qtpy.QtWidgets import QFileDialog
 from napari_strata.core import slots
 from napari_strata.gui.canvas import layers
 from napari_strata.gui.canvas.placement import keep_placements, move
-from napari_strata.gui.controls.basic import Column, button, row
+from napari_strata.gui.controls.basic import button
+from napari_strata.gui.controls.layout import Column, row
 from napari_strata.gui.steps.dock import Dock
 from napari_strata.io.histology import add_image
 from napari_strata.io.scene import Scene, scene_of
@@ -24,13 +25,13 @@ IMAGES = "Pictures (*.png *.jpg *.jpeg *.tif *.tiff *.btf *.svs);;All files (*)"
 class HistologyControls(Column):
     def __init__(self, dock: Dock) -> None:
         self._dock = dock
-        add = button("Picture…", "add_image", "Lay a PNG, JPEG, TIFF or SVS under the spots.", self._choose)
-        self._outlines = button(
-            "Cell outlines", "outlines", "Show the outlines that the instrument drew.", self._show_outlines
+        self.add = button("Add picture…", "add_image", "Lay a PNG, JPEG, TIFF or SVS under the spots.", self._choose)
+        self.outlines = button(
+            "Cell outlines", "outlines", "Show or hide the outlines that the instrument drew.", self._show_outlines
         )
-        dock.starters.append(add)
+        dock.starters.append(self.add)
         self._moves = row(
-            "Place",
+            "Move picture",
             button("Flip", "flip", "Mirror the picture left to right.", lambda: self._move(np.diag([1, -1]))),
             button(
                 "Turn", "turn", "Turn the picture a quarter clockwise.", lambda: self._move(np.array([[0, 1], [-1, 0]]))
@@ -43,11 +44,11 @@ class HistologyControls(Column):
                 self._by_hand,
             ),
         )
-        super().__init__(row("Show", add, self._outlines), self._moves, top_aligned=False)
+        super().__init__(self._moves, top_aligned=False)
 
     def refresh(self, data: AnnData) -> None:
-        self._outlines.setEnabled(bool(slots.recorded(data, "outlines")))
-        self._moves.setEnabled(self._dock.section is not None and bool(self._dock.section.scene.histologies))
+        self.outlines.setVisible(bool(slots.recorded(data, "outlines")))
+        self.setVisible(self._dock.section is not None and bool(self._dock.section.scene.histologies))
 
     def _choose(self) -> None:
         if path := QFileDialog.getOpenFileName(self, "Histology", "", IMAGES)[0]:
@@ -95,6 +96,9 @@ class HistologyControls(Column):
 
         if (section := self._dock.section) is not None:
             width = section.scene.spot_diameter / 15
+            if shown := layers.layers_of(self._dock.viewer, section).get(layers.OUTLINES):
+                shown.visible = not shown.visible
+                return
             self._dock.start(
                 lambda: outline_segments(read_outlines(section.data)),
                 lambda segments: layers.show_lines(

@@ -1,15 +1,20 @@
-"""Buttons that add embeddings and annotations from files, shared by the Section and Rank docks."""
+"""A menu that adds labels and embeddings from files."""
 
 from __future__ import annotations
 
+from typing import Any
+
 from qtpy.QtWidgets import QFileDialog, QWidget
 
-from napari_strata.gui.controls.basic import TABLES, button, row
+from napari_strata.gui.controls.basic import TABLES, menu_button
 from napari_strata.gui.steps.dock import Dock
 from napari_strata.io.join import add_annotations, add_embeddings
+from napari_strata.io.regions import add_geojson
+
+REGIONS = "Regions from QuPath or Xenium Explorer (*.geojson *.json *.gz *.zip *.csv)"
 
 
-def adding_buttons(dock: Dock) -> QWidget:
+def adding_button(dock: Dock) -> QWidget:
     def embeddings(source: str | list[str]) -> None:
         if source:
             dock.edit(
@@ -33,13 +38,19 @@ def adding_buttons(dock: Dock) -> QWidget:
             f"Labels added: {', '.join(names)}." if names else "Columns were added, but none of them holds labels."
         )
 
-    joined = "Rows are matched to spots by barcode."
-    buttons = [
-        button(
-            "Embeddings folder…", "add_folder", f"Add every table in a folder as an embedding. {joined}", from_folder
-        ),
-        button("Files…", "add_files", f"Add chosen tables as embeddings. {joined}", from_files),
-        button("Annotations…", "add_annotations", f"Add a table of known labels. {joined}", annotations),
-    ]
-    dock.starters += buttons
-    return row("Add", *buttons)
+    def regions(path: str = "", **options: Any) -> None:
+        if path := path or QFileDialog.getOpenFileName(dock, "Drawn regions", "", REGIONS)[0]:
+            job = dock.edit(lambda data: add_geojson(data, path, **options), dock.show_labelling)
+            dock.asking(job, lambda given: regions(path, **given))
+
+    made = menu_button(
+        "Add labels or embeddings",
+        "add",
+        "Add labels or embeddings from files. Rows are matched to spots by barcode.",
+        add_annotations=("Labels from a table…", annotations),
+        import_geojson=("Regions from QuPath or Xenium Explorer…", regions),
+        add_files=("Embeddings from tables…", from_files),
+        add_folder=("A folder of embeddings…", from_folder),
+    )
+    dock.starters.append(made)
+    return made

@@ -1,0 +1,1 @@
+"""Markers and spatial genes."""

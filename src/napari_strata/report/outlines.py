@@ -1,0 +1,48 @@
+"""The borders of labels, as coloured lines to draw over anything."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_strata.report.colouring import Colouring
+from napari_strata.report.colours import label_colours
+from napari_strata.spatial.contours import contours
+from napari_strata.spatial.raster import Raster
+
+RIM = 0.55  # of a line's width
+INSET = 0.58  # a contour above one half lies inside its label, so that both colours of a border show
+
+
+class Outlines(NamedTuple):
+    segments: np.ndarray  # each has a start and an end, in (x, y)
+    colours: np.ndarray
+    labels: Colouring | None = None
+
+    def rimmed(self, width: float) -> Outlines:
+        """For lines of this width: a label's gets a white rim on its inner side, to show on any colour."""
+        if self.labels is None:
+            return self
+        along = self.segments[:, 1] - self.segments[:, 0]
+        inward = along[:, ::-1] * [-1, 1] / np.maximum(np.hypot(*along.T), 1e-12)[:, None]
+        rims = self.segments + RIM * width * inward[:, None]
+        return self._replace(
+            segments=np.concatenate([rims, self.segments]),
+            colours=np.concatenate([np.ones_like(self.colours), self.colours]),
+        )
+
+
+def label_outlines(raster: Raster, labels: Colouring) -> Outlines:
+    assert labels.values is not None
+    assert labels.key is not None
+    is_shown = np.array([*(name not in labels.hidden for name in labels.key), False])
+    codes = labels.values.cat.codes.to_numpy()
+    segments, owners = contours(raster, np.where(is_shown[codes], codes, -1), INSET, smooth=True)
+    return Outlines(segments, label_colours(owners, labels.key.values()), labels)
+
+
+def selection_outline(raster: Raster, selection: np.ndarray) -> Outlines:
+    """Dashed in black and white, which shows on any colour."""
+    segments, _ = contours(raster, selection.astype(np.int8) - 1, 1 - INSET, smooth=False)
+    return Outlines(segments, label_colours(np.arange(len(segments)) // 3 % 2, ["#000000", "#ffffff"]))
