@@ -2,78 +2,76 @@
 
 from pathlib import Path
 
-import napari
+import numpy as np
 from PIL import Image
 from qtpy.QtTest import QTest
-from qtpy.QtWidgets import QPushButton
+from qtpy.QtWidgets import QAbstractButton
 
-from napari_strata.gui.canvas.layers import look_at
-from napari_strata.spatial.spot_graph import SpotGraph
+from napari_strata.gui.launch import open_window
+from napari_strata.gui.samples import simulated_section
+from napari_strata.gui.steps.dock import Dock
+from napari_strata.gui.steps.judge.dock import COMPARISON
+from napari_strata.gui.steps.parts.figure_dialog import FigureDialog
 
 FOLDER = Path(__file__).with_name("images")
-viewer = napari.Viewer()
+viewer, dock = open_window(simulated_section())
+dock.window().showNormal()
 viewer.window.resize(1366, 768)
-viewer.open_sample("napari-strata", "simulated")
 
 
-def dock(name):
-    frame, widget = viewer.window.add_plugin_dock_widget("napari-strata", name, tabify=True)
-    frame.raise_()
-    QTest.qWait(1500)
-    look_at(viewer, *widget.section.scene.bounds)
-    return widget
-
-
-def press(widget, name):
-    widget.findChild(QPushButton, name).click()
-    while not widget.run_button.isEnabled():
+def settle():
+    QTest.qWait(300)
+    while any(each.is_busy for each in (dock.presenter, dock, *dock.findChildren(Dock))):
         QTest.qWait(100)
 
 
-def save(name):
-    QTest.qWait(1500)
+def press(name):
+    (dock.page.findChild(QAbstractButton, name) or dock.findChild(QAbstractButton, name)).click()
+    settle()
+
+
+def save(name, widget=None):
+    settle()
+    QTest.qWait(3000)
     FOLDER.mkdir(exist_ok=True)
-    Image.fromarray(viewer.screenshot(canvas_only=False, flash=False)).save(FOLDER / f"{name}.webp", quality=80)
+    Image.fromqpixmap((widget or dock.window()).grab()).save(FOLDER / f"{name}.webp", quality=80)
 
 
-rank = dock("Rank")
-press(rank, "run")
+settle()
+dock.turn_to("Rank")
+press("run")
+press("compare_top")
 save("rank")
-rank.tabs.setCurrentWidget(rank.validation)
-press(rank, "sweep")
-save("validate")
 
-domains = dock("Domains")
-press(domains, "run")
+listed = dock.turn_to("Domains").list
+press("run")
+listed.rename("4", "Tumour")
 save("domains")
 
-view = dock("View")
-view.style_choice.setCurrentText("outlines")
-view.style_choice.textActivated.emit("outlines")
+genes = dock.turn_to("Genes")
+settle()
+dock.colours.choose(", ".join(["Domains", *genes.dots.genes[::6]]))
+press("outlined")
 save("view")
-view.style_choice.textActivated.emit("spots")
+press("figure")
+save("figure", dialog := dock.window().findChild(FigureDialog))
+dialog.reject()
+press("outlined")
 
-dock("Domains").tabs.setCurrentWidget(domains.judge)
-press(domains, "compare")
+judge = dock.turn_to("Judge")
+judge.views.turn_to(COMPARISON)
+settle()
+press("side_by_side")
 save("judge")
 
-domains.tabs.setCurrentWidget(domains.correcting)
-press(domains, "show_domains")
-press(domains, "lasso")
-viewer.layers.selection.active.add_polygons([[[1500, 2200], [1300, 3200], [2200, 3500], [2500, 2500]]])
-domains.correcting.target.setEditText("Necrosis")
+dock.colours.choose("Domains")
+press("lasso")
+dock.tools.selecting.stroke(np.array([[2200, 1500], [3200, 1300], [3500, 2200], [3100, 2700], [2500, 2500]]))
 save("correct")
-press(domains, "clear")
+press("clear")
+press("lasso")
 
-data = domains.section.data
-data.obs["drawn"] = data.obs["domain"].where(SpotGraph.of(data).spread(SpotGraph.of(data).in_patches(0.15, 4), False))
-domains.section.changed.emit()
-QTest.qWait(500)
-domains.tabs.setCurrentWidget(domains.learning)
-domains.learning.labels.setCurrentText("drawn")
-press(domains, "segment")
-save("learn")
-
-press(dock("Map cells"), "run")
+dock.turn_to("Cells")
+press("run")
 save("map")
 viewer.close()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from typing import TYPE_CHECKING, Any
 
 from napari_strata.gui.canvas.layers import add_section
@@ -88,4 +89,8 @@ def open_window(section: OpenSection) -> tuple[Viewer, StrataDock]:
     window.resizeDocks([frame], [max(dock.sizeHint().width(), window.width() // 4)], Qt.Orientation.Horizontal)
     QApplication.processEvents()  # the canvas takes its size before the section is fitted to it
     add_section(viewer, section)
+    # A full garbage collection would stop the window for 200 ms, nearly all of it spent on the imported modules.
+    gc.freeze()
+    window.destroyed.connect(lambda: gc.unfreeze())
+    QApplication.processEvents()
     return viewer, dock

@@ -34,6 +34,10 @@ class Measured:
     def genes(self) -> GeneIndex:
         return GeneIndex(self._section)
 
+    @cached_property
+    def has_genes(self) -> bool:
+        return has_expression(self._section)
+
     @property
     def has_gene_index(self) -> bool:
         return "genes" in vars(self)
@@ -41,7 +45,7 @@ class Measured:
     @cached_property
     def depths(self) -> dict[Subject, np.ndarray]:
         """Empty where there are no counts."""
-        if not has_expression(self._section) or not (expression := expression_of(self._section)).are_counts:
+        if not self.has_genes or not (expression := expression_of(self._section)).are_counts:
             return {}
         return {COUNTS: expression.depth, GENES_DETECTED: np.diff(expression.values.indptr).astype(np.float32)}
 
@@ -79,7 +83,7 @@ class Catalogue:
         if subject.kind == "labels":
             return labelling_of(self.section, subject.name).is_in(self.section)
         if subject.kind == "gene":
-            return has_expression(self.section) and subject.name in self.measured.genes
+            return self.measured.has_genes and subject.name in self.measured.genes
         if subject.kind == "depth":
             return subject in self.measured.depths
         return subject.name in (self.section.obsm if subject.kind == "embedding" else self.section.obs)

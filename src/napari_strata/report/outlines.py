@@ -12,6 +12,7 @@ from napari_strata.spatial.contours import contours
 from napari_strata.spatial.raster import Raster
 
 RIM = 0.55  # of a line's width
+SELECTED = "#ff1a1a"  # in neither the colour map nor the first labels
 INSET = 0.58  # a contour above one half lies inside its label, so that both colours of a border show
 
 
@@ -21,9 +22,7 @@ class Outlines(NamedTuple):
     labels: Colouring | None = None
 
     def rimmed(self, width: float) -> Outlines:
-        """For lines of this width: a label's gets a white rim on its inner side, to show on any colour."""
-        if self.labels is None:
-            return self
+        """For lines of this width: each gets a white rim on its inner side, to show on any colour."""
         along = self.segments[:, 1] - self.segments[:, 0]
         inward = along[:, ::-1] * [-1, 1] / np.maximum(np.hypot(*along.T), 1e-12)[:, None]
         rims = self.segments + RIM * width * inward[:, None]
@@ -43,6 +42,5 @@ def label_outlines(raster: Raster, labels: Colouring) -> Outlines:
 
 
 def selection_outline(raster: Raster, selection: np.ndarray) -> Outlines:
-    """Dashed in black and white, which shows on any colour."""
-    segments, _ = contours(raster, selection.astype(np.int8) - 1, 1 - INSET, smooth=False)
-    return Outlines(segments, label_colours(np.arange(len(segments)) // 3 % 2, ["#000000", "#ffffff"]))
+    segments, owners = contours(raster, selection.astype(np.int8) - 1, 1 - INSET, smooth=False)
+    return Outlines(segments, label_colours(owners, [SELECTED]))

@@ -47,7 +47,7 @@ def contours(raster: Raster, codes: np.ndarray, level: float, *, smooth: bool) -
             owners.append(np.full(len(lines[-1]), code))
     traced = np.concatenate(lines)
     longest = np.argsort(-shapely.length(traced))[: MOST_SEGMENTS // 4]
-    for tolerance in (*[0] * (not smooth), *TOLERANCES):
+    for tolerance in TOLERANCES:
         straightened = shapely.simplify(traced[longest], tolerance, preserve_topology=False)
         if shapely.get_num_points(straightened).sum() <= MOST_SEGMENTS:
             break

@@ -30,7 +30,8 @@ def in_view(viewer: ViewerModel) -> tuple[np.ndarray, np.ndarray]:
     return center - reach, center + reach
 
 
-def shows_all(viewer: ViewerModel, section: OpenSection) -> bool:
+def shows_all(viewer: ViewerModel, section: OpenSection, enlarged: np.ndarray | float = 1) -> bool:
+    """Or would, if the canvas were so many times as wide and high."""
     (low, high), (left_top, right_bottom) = section.scene.bounds, in_view(viewer)
-    slack = 0.05 * (high - low)
+    slack = 0.05 * (high - low) + (enlarged - 1) * (right_bottom - left_top) / 2
     return bool((left_top <= low + slack).all() and (right_bottom >= high - slack).all())

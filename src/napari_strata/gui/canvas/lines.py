@@ -34,11 +34,14 @@ def layer_for(viewer: ViewerModel, section: OpenSection, panel: int) -> Generato
     return layer
 
 
-def draw(layer: Layer, lines: list[Outlines], zoom: float) -> None:
+def draw(layer: Layer, lines: list[Outlines], zoom: float) -> bool:
+    """Returns whether there was anything to do."""
     is_new = list(map(id, lines)) != list(map(id, layer.metadata.get(DRAWN, ())))
-    if lines and (is_new or abs(layer.edge_width * zoom / WIDTH - 1) > SLACK):
-        layer.metadata[DRAWN], rimmed = lines, [each.rimmed(WIDTH / zoom) for each in lines]
-        with layer.events.blocker_all():  # napari would build the lines again for each of the three
-            layer.data = layers.vectors_of(np.concatenate([each.segments for each in rimmed]))
-            layer.edge_color = np.concatenate([each.colours for each in rimmed])
-        layer.edge_width = WIDTH / zoom
+    if not is_new and abs(layer.edge_width * zoom / WIDTH - 1) < SLACK:
+        return False
+    layer.metadata[DRAWN], rimmed = lines, [each.rimmed(WIDTH / zoom) for each in lines]
+    with layer.events.blocker_all():  # napari would build the lines, and their thumbnail, again at each of these
+        layer.data, layer.edge_width = np.empty((0, 2, 2)), WIDTH / zoom
+        layer.data = layers.vectors_of(np.concatenate([each.segments for each in rimmed]))
+    layer.edge_color = np.concatenate([each.colours for each in rimmed])
+    return True

@@ -49,6 +49,7 @@ class Presenter(QObject):
         self.painter = Painter(proxy(viewer), lambda size: self.restyle(spot_size=size))
         self._jobs: dict[str, Job] = {}
         self._load_soon = timer(self, 30, self._load)  # after the first picture, which it would slow down
+        self._once_drawn = timer(self, 20, self._finish_loading)
         self._refresh_soon = timer(self, 0, self._refresh)
         self.workspace.changed.connect(self._turn)
         viewer.bind_key(TOGGLE_KEY, lambda _: self.painter.toggle(), overwrite=True)
@@ -56,7 +57,8 @@ class Presenter(QObject):
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._jobs) or self._load_soon.isActive() or self._refresh_soon.isActive() or self.painter.is_busy
+        timers = self._load_soon, self._once_drawn, self._refresh_soon
+        return bool(self._jobs) or self.painter.is_busy or any(each.isActive() for each in timers)
 
     def colour_by(self, *items: Item, failed: Callable[[Exception], object] | None = None) -> None:
         if self.section is not None:
@@ -127,12 +129,22 @@ class Presenter(QObject):
                 section.view, labelling = first
                 if labelling is not None:
                     section.activate_labelling(labelling)
-            section.changed.emit()
-            self.select(section.selection)
-            if section.data.n_vars:  # a section whose counts are unusable says so when they are asked for
-                self.run("index", lambda: section.measured.genes, lambda _: self.indexed.emit(), lambda _: None)
+            self._present(section.view)
+            self._once_drawn.start()
 
         self.run("load", work, done)
+
+    def _finish_loading(self) -> None:
+        """The docks and the index of genes wait for the first colours, which their workers would slow down."""
+        if (section := self.section) is None or not section.is_loaded:
+            return
+        if "view" in self._jobs or self.painter.is_busy:
+            self._once_drawn.start()
+            return
+        section.changed.emit()
+        self.select(section.selection)
+        if section.measured.has_genes:
+            self.run("index", lambda: section.measured.genes, lambda _: self.indexed.emit())
 
     def _refresh_later(self) -> None:
         self._refresh_soon.start()

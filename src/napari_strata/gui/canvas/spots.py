@@ -53,7 +53,8 @@ def layer_for(
     return layer
 
 
-def paint(layer: Layer, section: OpenSection, colouring: Colouring) -> None:
+def paint(layer: Layer, section: OpenSection, colouring: Colouring) -> bool:
+    """Returns whether there was anything to do."""
     look, drawn = section.display.view.look, layer.metadata
     is_filled = look.filled and colouring.xy is None
     diameter = 2 * REACH * section.scene.spacing if is_filled else look.diameter(section.scene, colouring)
@@ -73,6 +74,7 @@ def paint(layer: Layer, section: OpenSection, colouring: Colouring) -> None:
             _paint_points(layer, section, colouring)
     if is_recoloured:
         layer.name = inert(colouring.title)
+    return is_recoloured or is_resized
 
 
 def _paint_points(layer: Layer, section: OpenSection, colouring: Colouring) -> None:

@@ -32,6 +32,7 @@ W = TypeVar("W", bound=QWidget)
 TABLES = "Tables (*.csv *.tsv *.txt *.gz *.zip *.xlsx *.parquet);;All files (*)"
 ALARM = "color: #f0705a; font-weight: bold"
 MAIN_BUTTON = "QPushButton:enabled { background: #0072b2; color: white; font-weight: bold }"
+MENU = "QMenu { border: 1px solid #808080 }"  # napari gives a menu the dock's own colour
 FIGURES = "Figures (*.png *.svg *.pdf)"
 DEVICE: Any = ("", "Device", "A torch device, such as cpu; empty uses CUDA where there is one.", {})
 
@@ -76,6 +77,7 @@ def menu_button(text: str, name: str, tooltip: str, **entries: tuple[str, Callab
     """Each entry is ``name=(text, action)``."""
     made = button(f"{text} ▾", name, tooltip, lambda: menu.popup(made.mapToGlobal(made.rect().bottomLeft())))
     menu = QMenu(made)
+    menu.setStyleSheet(MENU)
     for entry, (words, action) in entries.items():
         menu.addAction(words, action).setObjectName(entry)
     return made

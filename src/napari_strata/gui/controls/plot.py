@@ -46,7 +46,7 @@ class Plot(pg.PlotWidget):
         self.addItem(pg.ImageItem(pixels, axisOrder="col-major", levels=(0, 255), rect=(*low, *extent)))
 
     def sizeHint(self) -> QSize:
-        return QSize(300, 170)
+        return QSize(300, 140)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._trail = [self._at(event)]

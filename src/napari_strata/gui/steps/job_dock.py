@@ -240,7 +240,7 @@ class JobDock(QWidget):
 
     def showEvent(self, event: QEvent | None) -> None:
         if self._is_stale:
-            self._refresh_soon.start()
+            self._on_changed()
         super().showEvent(event)
 
     def changeEvent(self, event: QEvent | None) -> None:

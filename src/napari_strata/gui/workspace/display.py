@@ -60,6 +60,5 @@ class Display:
                 raster(), replace(colouring(labels), hidden=view.look.hidden_in(labels.name))
             )
         panels = tuple(panels_of(colourings, view.look))
-        for panel in panels:
-            _ = panel.colours  # here, which for a large section is a worker
+        _ = [panel.colours for panel in panels], catalogue.labels  # here, which for a large section is a worker
         return Display(view, colourings, panels, outlines, catalogue)

@@ -15,7 +15,6 @@ from napari_strata.gui.controls.dot_plot import DotPlot
 from napari_strata.gui.controls.layout import Column, Views, row, scrolling
 from napari_strata.gui.controls.table import Table
 from napari_strata.gui.steps.step import NO_SECTION, Step
-from napari_strata.preprocess.counts import has_expression
 from napari_strata.report.look import genes_among
 
 if TYPE_CHECKING:
@@ -156,7 +155,7 @@ class GenesDock(Step):
     def _draw_dots(self, data: AnnData) -> None:
         section, key = self.section, self.active_key()
         assert section is not None
-        if key is None or not has_expression(data) or len(self.label_names()) > slots.MOST_LABELS:
+        if key is None or not section.measured.has_genes or len(self.label_names()) > slots.MOST_LABELS:
             self.dots.show_dots([], {}, np.empty((0, 0)), np.empty((0, 0)))
             self.dot_key.setText(
                 f"Once the section has counts and up to {slots.MOST_LABELS} domains, their markers show here."

@@ -34,6 +34,7 @@ class Appearance(Column):
                 ("spot_size", "How large the spots are drawn.", (SMALLEST, LARGEST)),
             ]
         }
+        self.ticks["outlined"].pressed.connect(dock.labels_key)
         self._range = row("Range", self.low, "to", self.high, self.unit, self.ticks["hides_zeros"], stretching=4)
         self._histology, self._noun = row("H&E", self.sliders["histology_opacity"]), caption("Spots")
         drawing = row(
@@ -60,7 +61,8 @@ class Appearance(Column):
         self._histology.setVisible(bool(section and section.scene.histologies))
         if section is not None and section.display.catalogue is not None:
             self._noun.setText(section.scene.noun.title())
-        self.ticks["outlined"].setEnabled(look.outlined or bool(self._dock.active_key()))
+        catalogue = section.display.catalogue if section else None
+        self.ticks["outlined"].setEnabled(look.outlined or bool(catalogue and catalogue.labels))
         for field, tick in self.ticks.items():
             with QSignalBlocker(tick):
                 tick.setChecked(getattr(look, field))

@@ -23,10 +23,9 @@ from qtpy.QtWidgets import (
 import napari_strata as strata
 from napari_strata.core import slots
 from napari_strata.core.labelling import colours_of, column_or_empty, labels_of
-from napari_strata.gui.controls.basic import plain_tooltip
+from napari_strata.gui.controls.basic import MENU, plain_tooltip
 from napari_strata.gui.controls.table import RIGHT, ROW_HEIGHT, swatch
 from napari_strata.gui.steps.dock import Dock
-from napari_strata.preprocess.counts import has_expression
 from napari_strata.report.numbers import as_text
 
 if TYPE_CHECKING:
@@ -93,7 +92,7 @@ class DomainList(QTableWidget):
         def work() -> tuple[dict[str, list[str]], dict[str, float]]:
             draft, areas = section.draft().data, section.areas
             kept = labels_of(draft, key)
-            genes = section.markers(draft, kept).names(N_MARKERS) if has_expression(draft) else []
+            genes = section.markers(draft, kept).names(N_MARKERS) if section.measured.has_genes else []
             summed: Iterable[float] = [] if areas is None else np.bincount(kept.codes + 1, areas)[1:]
             return dict(zip(kept.categories, genes, strict=False)), dict(zip(kept.categories, summed, strict=False))
 
@@ -119,6 +118,7 @@ class DomainList(QTableWidget):
 
     def menu_of(self, name: str) -> QMenu:
         menu = QMenu(self)
+        menu.setStyleSheet(MENU)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         merging = menu.addMenu("Merge into")
         for other in (each for each in self.names[: slots.MOST_LABELS] if each != name):

@@ -18,7 +18,6 @@ from napari_strata.gui.controls.basic import Number, button, caption, label, lin
 from napari_strata.gui.controls.layout import Column, row
 from napari_strata.gui.controls.table import Table, swatch
 from napari_strata.gui.steps.dock import Dock
-from napari_strata.preprocess.counts import has_expression
 from napari_strata.report.colouring import Colouring
 from napari_strata.report.look import adjustable
 from napari_strata.report.numbers import as_text
@@ -122,7 +121,7 @@ class SelectionCard(Column):
 
             data, areas = section.draft().data, section.areas
             codes = np.where(slots.left_out(data), -1, selection)
-            has_markers = has_expression(data) and min((codes == 0).sum(), (codes == 1).sum()) > 1
+            has_markers = section.measured.has_genes and min((codes == 0).sum(), (codes == 1).sum()) > 1
             area = "" if areas is None else f", {as_text(areas[selection].sum(), 'area')}"
             return area, markers_of(data, codes).names(MARKERS)[1] if has_markers else []
 
