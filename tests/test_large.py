@@ -33,7 +33,7 @@ THRESHOLDS = {
     "numerics.passing.layers.MOST_EXACT": 2000,
     "numerics.passing.layers.LARGEST_BLOCK": 1500,
     "spatial.areas.MOST_EXACT": 2000,
-    "report.figure.MOST_SPOTS": 2000,
+    "report.drawing.MOST_SPOTS": 2000,
 }
 
 
