@@ -8,22 +8,22 @@ from common import tasks
 
 import napari_strata as strata
 
-STUDIES = {"starmap": "Wang", "her2st": "Andersson"}
+STUDIES = {"starmap": "Wang", "her2st": "Andersson", "barista": "Chen", "heart": "Asp"}
 VARIANTS = {
     "default": ({}, {}),
     "k-means": ({"clusterer": "kmeans"}, {}),
     "the best candidate alone": ({"top": 1}, {}),
     "the best five": ({"top": 5}, {}),
     "refined": ({"refine": True}, {}),
-    "no merging": ({}, {"numerics.mixture.OVERCLUSTERING": 1}),
+    "specks not clipped": ({}, {"preprocess.components.SPECK": 0}),
     "no contact term": ({}, {"numerics.mixture.CONTACT_WEIGHT": 0}),
     "double contact term": ({}, {"numerics.mixture.CONTACT_WEIGHT": 12}),
     "one smoothing time for all": ({}, {"spatial.smoothing.TIME_RANGE": (3, 3)}),
     "no border-aware candidates": ({}, {"domains.find.DEFAULT_SAMPLERS": ("diffusion", "histology")}),
 }
 
-aris = {name: {} for name in tasks.DOMAINS}
-for name in tasks.DOMAINS:
+aris = {name: {} for name in tasks.DOMAINS + tasks.MORE_DOMAINS}
+for name in aris:
     section, truth = tasks.domain_task(name)
     for variant, (options, constants) in VARIANTS.items():
         with ExitStack() as changes:

@@ -8,6 +8,7 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
+from anndata import AnnData
 from PIL import Image
 from scipy import io, sparse
 from scipy.spatial import KDTree
@@ -86,3 +87,17 @@ def drawn_labels(section):
     xy, truth = section.obsm["spatial"], section.obs["domain"]
     centres = [xy[truth == name][(truth == name).sum() // 2] for name in truth.cat.categories]
     return truth.where(np.isin(np.arange(len(xy)), KDTree(xy).query(centres, 15)[1]))
+
+
+def lattice(side):
+    return np.indices((side, side), dtype=float).reshape(2, -1).T
+
+
+def banded(xy, truth, depth, n_genes, fold, *, overdispersed=False):
+    """Simulated counts, in which each label of ``truth`` has ten genes that are ``fold`` times as high."""
+    rng = np.random.default_rng(1)
+    rates = rng.lognormal(size=n_genes) * np.where(np.arange(n_genes) // 10 == truth[:, None], fold, 1)
+    rates *= np.reshape(depth, (-1, 1)) / rates.sum(axis=1, keepdims=True)
+    counts = rng.poisson(rates * rng.gamma(2, 0.5, rates.shape) if overdispersed else rates)
+    obs = pd.DataFrame({"truth": pd.Categorical(truth)}).rename(index=str)
+    return AnnData(sparse.csr_matrix(counts, dtype=np.float32), obs, obsm={"spatial": xy})

@@ -6,8 +6,8 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 from sklearn.mixture import GaussianMixture
 
+from napari_strata.domains.tree import grow_tree
 from napari_strata.numerics.agreement import adjusted_rand
-from napari_strata.numerics.consensus import consensus, support
 from napari_strata.numerics.kmeans import kmeans
 from napari_strata.numerics.leiden import leiden
 from napari_strata.numerics.mixture import mixture
@@ -47,18 +47,17 @@ def test_the_mixture_is_a_fixed_point_of_scikit_learns_and_keeps_a_large_cluster
 @pytest.mark.parametrize("k", [2, 4, 7])
 def test_leiden_gives_the_wanted_number(k):
     points, truth = blobs([100] * 4)
-    labels = leiden(points, k, seed=0)
+    labels = leiden(points, [k], seed=0)[k]
     assert len(set(labels)) == k
     assert k != 4 or adjusted_rand(labels, truth) > 0.95
 
 
-def test_the_consensus_is_better_than_its_members_and_doubts_what_they_dispute():
+def test_the_tree_is_better_than_its_members():
     rng = np.random.default_rng(0)
     truth = np.repeat(range(4), 100)
     disputed = np.arange(400) % 10 == 0
     wrong = np.where(disputed, 0.5, 0.1)
     members = [rng.permutation(4)[np.where(rng.random(400) < wrong, rng.integers(0, 4, 400), truth)] for _ in range(40)]
-    labels = consensus(members, 4, seed=0)
+    tree, leaves = grow_tree({4: members}, seed=0)
+    labels = tree.cut(4)[leaves]
     assert adjusted_rand(labels, truth) > 0.98 > 0.85 > max(adjusted_rand(member, truth) for member in members)
-    confidence = support(members, labels)[range(400), labels]
-    assert confidence[disputed].mean() < confidence[~disputed].mean() - 0.2

@@ -147,7 +147,7 @@ def test_running_out_of_gpu_memory_is_a_clear_error(section, cells, job, monkeyp
     run = {
         "map": lambda: strata.map_cells(cells, section),
         "compare": lambda: strata.compare_backbones(cells, "cell_type"),
-        "segment": lambda: strata.segment(section, "domain"),
+        "segment": lambda: strata.segment(section, "domain", method="resept"),
     }.get(job, lambda: strata.sample_embeddings(section, samplers=job))
     with pytest.raises(strata.StrataError, match=r"ran out of memory.*device='cpu'"):
         run()

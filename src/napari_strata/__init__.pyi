@@ -13,6 +13,7 @@ from .domains.corrections import exclude as exclude
 from .domains.corrections import merge_domains as merge_domains
 from .domains.corrections import recolour as recolour
 from .domains.corrections import split_domain as split_domain
+from .domains.cut import set_domain_count as set_domain_count
 from .domains.describe import domain_table as domain_table
 from .domains.describe import neighbourhood_enrichment as neighbourhood_enrichment
 from .domains.doubt import doubtful_regions as doubtful_regions

@@ -43,6 +43,16 @@ class Labelling:
     def confidence_key(self) -> str:
         return "strata_confidence" if self.key == DOMAINS else f"{self.key}_confidence"
 
+    @property
+    def leaves_key(self) -> str:
+        """In ``obsm``: each spot's leaf in the tree of domains."""
+        return f"{slots.FITTED}leaves_{self.key}"
+
+    @property
+    def features_key(self) -> str:
+        """In ``obsm``: the leading components of the embeddings that it was made from."""
+        return f"{slots.FITTED}features_{self.key}"
+
     def is_in(self, section: AnnData) -> bool:
         return self.key in section.obs or self.edit_key in section.obs
 

@@ -33,7 +33,7 @@ CORRECTIONS = ("assign", "merge_domains", "split_domain", "exclude", "recolour")
 BY_HAND = (*CORRECTIONS, "add_annotations", "add_geojson", "place_image")
 ANALYSES = (
     "add_embeddings", "add_image", "sample_embeddings", "rank_embeddings", "keep_message_passed", "validate_ranking",
-    "find_domains", "segment", "spatially_variable_genes", "map_cells",
+    "find_domains", "set_domain_count", "segment", "spatially_variable_genes", "map_cells",
 )  # fmt: skip
 PATH_PARAMETERS = ("path", "source", "expression", "image")
 SAMPLED_NAMES = 200  # enough to notice that spots were dropped, renamed or reordered

@@ -22,6 +22,7 @@ EXCLUDED = "strata_excluded"
 SEGMENT = "strata_segment"
 LABEL, PROPORTIONS, IMPUTED = "strata_label", "strata_proportions", "strata_imputed"
 LATENT, POSITION = "strata_latent", "strata_position"
+FITTED = "strata_fitted_"  # starts the names of what a labelling keeps in obsm, which are no candidates
 PASSED_SUFFIX = "_passed"
 _MEASURED = re.compile(r"counts?$|^n_|_confidence$|area|volume|^(mean|max)\W|^(width|height)$", re.IGNORECASE)
 FORMAT_VERSION = 2  # of a saved section; docs/saved.md lists the differences
@@ -106,14 +107,16 @@ def sections(table: AnnData) -> pd.Categorical | None:
 
 
 def embedding_keys(section: AnnData) -> list[str]:
-    """Every numeric table in ``obsm`` but the coordinates and what a mapping transferred."""
+    """Every numeric table in ``obsm`` but the coordinates and what Strata's results keep there."""
 
     def is_numeric(values: Any) -> bool:
         dtypes = values.dtypes if hasattr(values, "columns") else [getattr(values, "dtype", np.dtype(object))]
         return all(dtype.kind in "fiu" for dtype in dtypes)
 
     return [
-        key for key, values in section.obsm.items() if key not in (SPATIAL, PROPORTIONS, IMPUTED) and is_numeric(values)
+        key
+        for key, values in section.obsm.items()
+        if key not in (SPATIAL, PROPORTIONS, IMPUTED) and not key.startswith(FITTED) and is_numeric(values)
     ]
 
 

@@ -5,12 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from napari_strata.core import slots
 from napari_strata.core.errors import StrataError
+from napari_strata.core.progress import track
 from napari_strata.embeddings.pca_views import PcaViews
 from napari_strata.embeddings.sample import sample_from
 from napari_strata.embeddings.samplers import Source
+from napari_strata.numerics.parallel import parallel_map
+from napari_strata.numerics.pca import principal_axes
+from napari_strata.numerics.points import standardised
 from napari_strata.preprocess.counts import has_expression
+from napari_strata.preprocess.section_effects import without_section_effects
 from napari_strata.ranking.mp_mim import MpMim
 from napari_strata.ranking.rank import candidate_keys
 from napari_strata.ranking.scores import Scoring
@@ -21,6 +28,11 @@ if TYPE_CHECKING:
     from anndata import AnnData
 
     from napari_strata.nn.training import Device
+
+
+VOTING_SHARE = 0.5  # of the best score; weaker candidates only blur the consensus
+MOST_VOTERS = 24  # bounds the time when a user brings hundreds
+POOLED_WIDTH = 30  # wider discriminants label no better
 
 
 class Candidates:
@@ -50,3 +62,27 @@ class Candidates:
         if pca is None:
             raise StrataError(f"No embedding is usable ({table.index[0]} {table['reason'].iloc[0]}); give other keys.")
         self.pca, self.scores = pca, table["score"].dropna()
+        self._section, self._spot_graph = section, spot_graph
+
+    def voters(self, top: int | None) -> list[str]:
+        """The ``top`` best, or else those that are good enough to vote, of which the best always is one."""
+        good = (self.scores >= VOTING_SHARE * self.scores.max()).sum()
+        return list(self.scores.index[: top or max(min(good, MOST_VOTERS), 1)])
+
+    def embedding(self, key: str, spots: SpotGraph) -> np.ndarray:
+        values = slots.embedding(self._section, key, spots.rows)
+        return values if self.sampled else without_section_effects(values, spots)
+
+    def pooled(self, keys: Sequence[str]) -> np.ndarray:
+        """Every spot's leading components of these embeddings side by side, each with the same total variance."""
+        whole, thinned = self._spot_graph, self._spot_graph.thinned_sample
+        parts = [self.embedding(key, thinned) for key in keys]
+        spreads = [np.sqrt(part.var(axis=0).sum()) or 1 for part in parts]
+        axes = principal_axes(np.hstack(list(map(standardised, parts))), POOLED_WIDTH)
+        axes_of = np.split(axes, np.cumsum([part.shape[1] for part in parts])[:-1])
+
+        def project(number: int) -> np.ndarray:
+            centred = self.embedding(keys[number], whole) - parts[number].mean(axis=0)
+            return np.asarray((centred / spreads[number]).astype(np.float32) @ axes_of[number])
+
+        return standardised(np.asarray(sum(track(parallel_map(project, range(len(keys))), "Pooling", len(keys)))))

@@ -29,6 +29,7 @@ from napari_strata.core.log import logged
 if TYPE_CHECKING:
     from anndata import AnnData
 
+SIZEABLE = 0.03  # of a domain; a smaller part is the fringe of a neighbour, which a correction brought in
 SAME_DOMAIN = 0.9  # of a new domain's spots must lie in a merged group for it to be that group
 
 
@@ -111,7 +112,8 @@ def merge_domains(section: AnnData, domains: Iterable[str], into: str, *, key: s
 def split_domain(section: AnnData, domain: str, *, parts: int = 2, seed: int = 0, key: str | None = None) -> None:
     """Divide a domain into ``{domain}a``, ``{domain}b``, and so on.
 
-    That is k-means on the best-ranked embedding or, if nothing was ranked, on the smoothed components of the counts.
+    Found domains are divided as their tree divides them next. Other labels are divided by k-means on the best-ranked
+    embedding or, if nothing was ranked, on the smoothed components of the counts.
 
     Parameters
     ----------
@@ -140,12 +142,14 @@ def split_domain(section: AnnData, domain: str, *, parts: int = 2, seed: int = 0
     labelling = labelling_of(section, key)
     labels = _present(section, labelling, key)
     _require_label(labels, domain := str(domain))
-    embedding = _best_embedding(section, labelling)
-    rows = np.flatnonzero((labels == domain) & slots.complete(embedding))
-    if len(rows) < parts:
-        raise StrataError(f"The domain {domain!r} has {len(rows)} spots, too few to split; choose another.")
-    part_of_spot = np.full(section.n_obs, -1)
-    part_of_spot[rows] = kmeans(embedding[rows], parts, seed=seed)
+    part_of_spot = _parts_by_tree(section, labelling, np.asarray(labels == domain), parts)
+    if part_of_spot is None:
+        embedding = _best_embedding(section, labelling)
+        rows = np.flatnonzero((labels == domain) & slots.complete(embedding))
+        if len(rows) < parts:
+            raise StrataError(f"The domain {domain!r} has {len(rows)} spots, too few to split; choose another.")
+        part_of_spot = np.full(section.n_obs, -1)
+        part_of_spot[rows] = kmeans(embedding[rows], parts, seed=seed)
     free = (domain + letter * n for n in count(1) for letter in ascii_lowercase)
     names = (name for name in free if name not in labels.categories)
     for part in range(parts):
@@ -242,6 +246,22 @@ def _present(section: AnnData, labelling: Labelling, key: str | None) -> pd.Cate
 def _require_label(labels: pd.Categorical, name: str) -> None:
     if name not in labels.categories:
         raise StrataError(f"There is no domain {name!r}; the domains are {', '.join(labels.categories)}.")
+
+
+def _parts_by_tree(section: AnnData, labelling: Labelling, inside: np.ndarray, parts: int) -> np.ndarray | None:
+    """From the first cut that has so many sizeable parts; what is left over joins the largest. -1 is outside."""
+    from napari_strata.domains.cut import leaves_of, tree_of
+
+    if (tree := tree_of(section, labelling)) is None:
+        return None
+    leaves = leaves_of(section, labelling)
+    leaf_sizes = np.bincount(leaves[inside & (leaves >= 0)], minlength=len(tree))
+    for k in range(parts, len(tree) + 1):
+        sizes = np.bincount(owners := tree.cut(k), leaf_sizes)
+        if sizes[(largest := np.argsort(-sizes, kind="stable")[:parts])[-1]] > SIZEABLE * leaf_sizes.sum():
+            part_of_leaf = (owners[:, None] == largest).argmax(axis=1)
+            return np.where(inside, np.append(part_of_leaf, 0)[leaves], -1)
+    return None
 
 
 def _best_embedding(section: AnnData, labelling: Labelling) -> np.ndarray:

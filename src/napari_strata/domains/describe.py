@@ -10,6 +10,7 @@ from scipy import sparse
 
 from napari_strata.core.labelling import labels_of
 from napari_strata.core.progress import report
+from napari_strata.domains.evidence import own_markers, sharpness, verdicts
 from napari_strata.domains.markers import markers_of
 from napari_strata.numerics.agreement import cluster_sums, contingency
 from napari_strata.preprocess.components import gene_components
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from anndata import AnnData
 
 MARKERS = 5  # as many as fit in a table's cell
+LEADING = 20  # components; the later ones are mostly noise
 DEPTH_RATIO, LEFT_AFTER_THINNING = 1.5, 0.25  # a gap in depth that splits clusters, and "mostly gone" without it
 
 
@@ -36,7 +38,11 @@ def domain_table(section: AnnData, key: str | None = None) -> pd.DataFrame:
 
     Returns
     -------
-    By domain: ``spots``, ``fragments``, ``coherence``, median ``counts``, ``markers`` and ``follows_depth``.
+    By domain: ``spots``, ``fragments``, ``coherence``, median ``counts``, ``markers``, ``follows_depth``, and a
+    ``verdict``: "own markers", "no own markers" or "cuts a gradient".
+
+    The verdict comes of ``own_markers``, the number of genes that are clearly higher than in every other domain, and
+    of ``sharpness``, the share of its difference from a neighbour that lies across their border.
 
     Coherence is the share of a domain's neighbours that lie in it, corrected for chance. A domain follows depth if
     its median counts differ 1.5-fold from those of its most similar domain, and less than a quarter of the squared
@@ -60,7 +66,12 @@ def domain_table(section: AnnData, key: str | None = None) -> pd.DataFrame:
     )
     if has_expression(section):
         expression = expression_of(section)
-        table["markers"] = pd.Series(map(", ".join, markers_of(section, spot_graph.spread(codes, -1)).names(MARKERS)))
+        markers, sample = markers_of(section, spot_graph.spread(codes, -1)), spot_graph.sample
+        components = gene_components(expression.of_rows(sample.rows), sample.renumbered(), "spatial")[:, :LEADING]
+        table["markers"] = pd.Series(map(", ".join, markers.names(MARKERS)))
+        table["own_markers"] = pd.Series(own_markers(markers)).reindex(range(k), fill_value=0)
+        table["sharpness"] = sharpness(components, codes[spot_graph.sampled], sample, k)
+        table["verdict"] = verdicts(table["own_markers"].to_numpy(), table["sharpness"].to_numpy())
         if expression.are_counts:
             table["counts"] = pd.Series(expression.depth[spot_graph.rows]).groupby(codes).median()
             table["follows_depth"] = _follows_depth(
@@ -113,7 +124,7 @@ def _follows_depth(expression: Expression, spot_graph: SpotGraph, codes: np.ndar
     sample, in_order = expression.of_rows(spot_graph.rows), spot_graph.renumbered()
 
     def distances(counts: Expression) -> np.ndarray:
-        components = gene_components(counts, in_order, "variable")[:, :20]
+        components = gene_components(counts, in_order, "variable", keep_depth=True)[:, :LEADING]
         sums, sizes = (part[1:] for part in cluster_sums(components, codes + 1, len(medians) + 1))
         means = sums / np.maximum(sizes, 1)[:, None]
         return np.asarray(np.square(means[:, None] - means).sum(axis=2) / components.var(axis=0).sum())

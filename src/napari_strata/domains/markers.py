@@ -64,6 +64,7 @@ class Markers:
 
     genes: pd.Index
     means: np.ndarray  # of the log-normalised expression
+    errors: np.ndarray  # the means' standard errors
     detected: np.ndarray  # the share of spots that have the gene
     t: np.ndarray  # Welch's, against all other labelled spots
 
@@ -82,7 +83,13 @@ def markers_of(section: AnnData, codes: np.ndarray) -> Markers:
     outside = [part.sum(axis=0) - part for part in inside]
     (ours, our_variance), (theirs, their_variance) = _moments(*inside), _moments(*outside)
     t = (ours - theirs) / np.sqrt(our_variance / np.maximum(inside[2], 1) + their_variance / np.maximum(outside[2], 1))
-    return Markers(expression.var.index, ours, detected / np.maximum(inside[2], 1), t)
+    return Markers(
+        expression.var.index,
+        ours,
+        np.sqrt(our_variance / np.maximum(inside[2], 1)),
+        detected / np.maximum(inside[2], 1),
+        t,
+    )
 
 
 def _sums(expression: Expression, groups: np.ndarray, left_out: np.ndarray) -> list[np.ndarray]:

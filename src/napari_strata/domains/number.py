@@ -5,31 +5,39 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from napari_strata.numerics.agreement import adjusted_rand
+from napari_strata.domains.tree import Members, Tree
+from napari_strata.numerics.agreement import adjusted_rand, cluster_sums
 
-MOST = 14  # each further number costs a clustering of every candidate, and few sections show more
-SPOTS_PER_DOMAIN = 25  # the stability of smaller domains is mostly chance
-
-
-def candidate_counts(n_spots: int) -> list[int]:
-    return list(range(2, int(np.clip(n_spots // SPOTS_PER_DOMAIN, 2, MOST)) + 1))
+USUAL, SPREAD = 6, 1.5  # a weak prior, in the log of the number: two or three domains are stable almost anywhere
+DISTINCT_Z = 4  # standard deviations of a chi-square
+UNANIMOUS, NO_LOSS = 0.95, 0.005  # further domains that leave them so stable are kept, however small they are
 
 
-def stability_curve(members: dict[int, list[np.ndarray]]) -> pd.Series:
-    """For each number of domains, the mean ARI between labellings from different candidates and starts."""
-    stability = {
-        k: np.mean(
-            [
-                adjusted_rand(labels, labellings[(at - step) % len(labellings)])
-                for at, labels in enumerate(labellings)
-                for step in (1, 3, 7)
-            ]
-        )
-        for k, labellings in members.items()
-    }
-    return pd.Series(stability, name="stability").rename_axis("n_domains")
+def _stability_curve(tree: Tree, leaves: np.ndarray, members: Members) -> pd.Series:
+    """For each number of domains, the mean ARI between the tree's cut and the clusterings into as many or more."""
+    stability = {}
+    for k in range(2, min(max(members), len(tree)) + 1):
+        cut, level = tree.cut(k)[leaves].astype(np.int32), min(each for each in members if each >= k)
+        stability[k] = np.mean([adjusted_rand(cut, labels) for labels in members[level]])
+    return pd.Series(stability, name="stability", dtype=float).rename_axis("n_domains")
 
 
-def suggest(curve: pd.Series) -> int:
-    """The most stable number, with a handicap for the smallest: two or three domains are stable almost anywhere."""
-    return int((curve * (1 - 1 / curve.index**2)).idxmax())
+def suggest(tree: Tree, leaves: np.ndarray, members: Members, own: np.ndarray) -> tuple[int, pd.Series]:
+    """The most stable number of distinct domains, and the curve. It is never the top of the range."""
+    curve = _stability_curve(tree, leaves, members)
+    sound = (curve * [_are_distinct(tree.cut(k)[leaves], own) for k in curve.index]).iloc[: max(len(curve) - 1, 1)]
+    merit = sound * np.exp(-np.square(np.log(sound.index / USUAL) / SPREAD) / 2)
+    unanimous = sound.index[sound >= max(sound.max() - NO_LOSS, UNANIMOUS)]
+    return int(max([merit.idxmax(), *unanimous])), curve
+
+
+def _are_distinct(labels: np.ndarray, own: np.ndarray) -> bool:
+    """Whether every two domains differ in their spots' ``own`` values, which are in units of their noise.
+
+    Smoothing makes a strip along each border that all clusterings agree on, yet its spots are like those beside it.
+    """
+    sums, sizes = cluster_sums(own, labels)
+    first, second = np.triu_indices(len(sizes), 1)
+    means, width = sums / sizes[:, None], own.shape[1]
+    chi_square = np.square(means[first] - means[second]).sum(axis=1) / (1 / sizes[first] + 1 / sizes[second])
+    return bool((chi_square > width + DISTINCT_Z * np.sqrt(2 * width)).all())

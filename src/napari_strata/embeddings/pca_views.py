@@ -8,14 +8,16 @@ from typing import TYPE_CHECKING, Self, get_args
 
 import numpy as np
 
-from napari_strata.core.progress import track
+from napari_strata.core.progress import report, track
 from napari_strata.numerics.parallel import parallel_map
 from napari_strata.numerics.pca import principal_components
 from napari_strata.numerics.points import standardised
 from napari_strata.preprocess.components import Genes, gene_components, spatial_components
 from napari_strata.preprocess.counts import expression_of
+from napari_strata.preprocess.expression import Expression
 from napari_strata.preprocess.section_effects import without_section_effects
-from napari_strata.spatial.autocorrelation import moran_z, morans_i
+from napari_strata.preprocess.unusual import unusual_spots
+from napari_strata.spatial.autocorrelation import morans_i
 from napari_strata.spatial.smoothing import diffuse, smoothing_time
 from napari_strata.spatial.spot_graph import SpotGraph
 
@@ -33,9 +35,18 @@ class PcaViews:
     """Components of a section's expression in a few views, in the order of its spot graph."""
 
     def __init__(
-        self, spot_graph: SpotGraph, views: dict[str, np.ndarray], *, diffusion_time: float, unbiased: np.ndarray
+        self,
+        spot_graph: SpotGraph,
+        views: dict[str, np.ndarray],
+        *,
+        diffusion_time: float,
+        unsmoothed: dict[str, np.ndarray] | None = None,
+        expression: Expression | None = None,
     ) -> None:
-        self.spot_graph, self.views, self.diffusion_time, self._unbiased = spot_graph, views, diffusion_time, unbiased
+        """``unsmoothed`` has the sampled spots' views before any leant on its neighbours."""
+        self.spot_graph, self.views, self.diffusion_time = spot_graph, views, diffusion_time
+        self.own = unsmoothed or {name: values[spot_graph.sampled] for name, values in views.items()}
+        self.expression = expression
         self.spatial_views = {
             name: spatial_components(components, spot_graph, diffusion_time) for name, components in views.items()
         }
@@ -43,6 +54,9 @@ class PcaViews:
     @classmethod
     def from_counts(cls, section: AnnData, spot_graph: SpotGraph) -> Self:
         expression, kinds = expression_of(section, all_genes=False), get_args(Genes)
+        if spot_graph.sample is not spot_graph:
+            report("Looking for small structures")
+            spot_graph.sample_also(unusual_spots(expression, spot_graph))
         made = parallel_map(
             lambda genes: without_section_effects(gene_components(expression, spot_graph, genes), spot_graph), kinds
         )
@@ -52,7 +66,13 @@ class PcaViews:
             for genes, values in plain.items()
         }
         diffusion_time = smoothing_time(spot_graph, spatial_components(views["spatial"], spot_graph)[:, :10])
-        return cls(spot_graph, views, diffusion_time=diffusion_time, unbiased=plain["variable"][spot_graph.sampled])
+        return cls(
+            spot_graph,
+            views,
+            diffusion_time=diffusion_time,
+            unsmoothed={genes: values[spot_graph.sampled] for genes, values in plain.items()},
+            expression=expression,
+        )
 
     @classmethod
     def from_candidates(cls, embeddings: Iterable[np.ndarray], merits: np.ndarray, spot_graph: SpotGraph) -> Self:
@@ -71,13 +91,20 @@ class PcaViews:
             spot_graph,
             views,
             diffusion_time=min(len(spot_graph) / SPOTS_PER_TIME, 5),
-            unbiased=views["all"][spot_graph.sampled],
         )
 
     @property
     def leading(self) -> np.ndarray:
         """The component that neighbours share most, at the sampled spots."""
         return next(iter(self.spatial_views.values()))[self.spot_graph.sampled, 0]
+
+    def in_units_of_noise(self) -> np.ndarray:
+        """The sampled spots' own leading values, scaled so that they differ from their neighbours' by unit noise."""
+        sample = self.spot_graph.sample
+        values = spatial_components(next(iter(self.own.values())), sample, self.diffusion_time).astype(np.float64)
+        steps = values[sample.edges[0]] - values[sample.edges[1]]
+        variances, axes = np.linalg.eigh(steps.T @ steps / max(2 * len(steps), 1))
+        return np.asarray(values @ axes / np.sqrt(variances.clip(1e-9 * variances.max() + 1e-30)))
 
     @cached_property
     def reductions(self) -> dict[str, np.ndarray]:
@@ -94,17 +121,6 @@ class PcaViews:
             found[f"{genes}_sc15"] = np.ascontiguousarray(self.spatial_views[genes])
             found[f"{genes}_moran15"] = local * moran
         return found
-
-    def is_structured(self) -> bool:
-        """Whether any leading component has more autocorrelation than chance.
-
-        The components are those whose genes were chosen without the positions, and their ranks are used
-        because Moran's I of heavy-tailed values is far from normal.
-        """
-        from scipy.stats import rankdata
-
-        moran = morans_i(self.spot_graph.sample.connectivities, rankdata(self._unbiased[:, :20], axis=0))
-        return bool((moran_z(self.spot_graph.sample.connectivities, moran, kurtosis=1.8) > STRUCTURE_Z).any())
 
 
 def _leaning_on_neighbours(components: np.ndarray, depth: np.ndarray, spot_graph: SpotGraph) -> np.ndarray:

@@ -85,9 +85,7 @@ class Regions:
         niche = np.unique(niche, return_inverse=True)[1]
         sums, sizes = cluster_sums(votes, niche)
         if spot_graph is not whole:
-            niche = extended(diffuse(whole.average, every_latent, diffusion_time / 2), whole.sampled, niche).argmax(
-                axis=1
-            )
+            niche = extended(diffuse(whole.average, every_latent, diffusion_time / 2), whole.sampled, niche)
         return cls(network, firsts, niche, sums / sizes[:, None].astype(np.float32))
 
     @property

@@ -1,8 +1,9 @@
-"""Leiden communities, with the resolution tuned to a wanted number."""
+"""Leiden communities, at the resolutions that give wanted numbers of them."""
 
 from __future__ import annotations
 
 import random
+from collections.abc import Sequence
 from threading import Lock
 from typing import TYPE_CHECKING
 
@@ -16,25 +17,19 @@ if TYPE_CHECKING:
     import igraph
 
 NEIGHBOURS = 15  # scanpy's default
-MOST_TRIES = 12  # halvings of the range of resolutions, each a whole clustering
+RESOLUTIONS = np.geomspace(0.02, 20, 18)  # from one community to a hundred, in steps that add one or two at first
 
 _igraph_random = Lock()  # igraph has one generator for the whole process
 
 
-def leiden(embedding: np.ndarray, k: int, seed: int) -> np.ndarray:
-    """Where no resolution gives exactly k communities, the nearest larger result is merged down."""
-    graph = neighbour_graph(embedding, NEIGHBOURS)
-    low, high, too_many = 1e-3, 20.0, None
-    for _ in range(MOST_TRIES):
-        resolution = (low * high) ** 0.5
-        labels = communities(graph, resolution, seed)
-        if labels.max() + 1 == k:
-            return labels
-        if labels.max() + 1 < k:
-            low = resolution
-        else:
-            high, too_many = resolution, labels
-    return labels if too_many is None else merge_down(embedding, too_many, k)
+def leiden(embedding: np.ndarray, ks: Sequence[int], seed: int) -> dict[int, np.ndarray]:
+    """For each number in ``ks``. Where no resolution gives so many, the nearest larger result is merged down."""
+    graph, found = neighbour_graph(embedding, NEIGHBOURS), []
+    for resolution in RESOLUTIONS:
+        found.append(communities(graph, resolution, seed))
+        if found[-1].max() + 1 >= max(ks):
+            break
+    return {k: merge_down(embedding, next((each for each in found if each.max() + 1 >= k), found[-1]), k) for k in ks}
 
 
 def neighbour_graph(embedding: np.ndarray, neighbours: int) -> igraph.Graph:

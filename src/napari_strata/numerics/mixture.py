@@ -22,7 +22,14 @@ SMALLEST = 4  # spots; fewer have no spread to estimate
 
 
 def mixture(
-    embedding: np.ndarray, edges: np.ndarray, diffusion_time: float, ks: Collection[int], seed: int | list[int]
+    embedding: np.ndarray,
+    edges: np.ndarray,
+    diffusion_time: float,
+    ks: Collection[int],
+    seed: int | list[int],
+    *,
+    overclustering: float = OVERCLUSTERING,
+    rounds: int = FINAL_ROUNDS,
 ) -> dict[int, np.ndarray]:
     """Each row's cluster, for each number of clusters in ``ks``.
 
@@ -44,11 +51,11 @@ def mixture(
             clusters = points.assign(slopes, offsets, soft=True)
         return clusters
 
-    start = max(min(round(OVERCLUSTERING * max(ks)), points.n // 4), max(ks))
+    start = max(min(round(overclustering * max(ks)), points.n // 4), max(ks))
     clusters = lloyd(points, start, np.random.default_rng(seed), tolerance=1e-3)
     found = {}
     for k in range(start, min(ks) - 1, -1):
-        clusters = improved(clusters, FINAL_ROUNDS if k in ks else ROUNDS_BETWEEN_MERGES)
+        clusters = improved(clusters, rounds if k in ks else min(ROUNDS_BETWEEN_MERGES, rounds - 2))
         if k in ks:
             found[k] = clusters.labels
         if k > min(ks):

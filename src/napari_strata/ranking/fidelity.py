@@ -25,9 +25,10 @@ SCALES = (0.5, 1.0, 1.5)  # likewise
 
 class Fidelity:
     def __init__(self, pca: PcaViews, seed: int) -> None:
-        spot_graph = pca.spot_graph.sample
+        spot_graph, thinned = pca.spot_graph.sample, pca.spot_graph.thinned
         self._seed = seed
         self._counts = sorted({min(k, max(len(spot_graph) // 3, 2)) for k in CLUSTER_COUNTS})
+        edges = pca.spot_graph.thinned_sample.edges
         variants = list(product(pca.views.values(), WIDTHS, SCALES))
 
         def divide(number: int) -> dict[int, np.ndarray]:
@@ -37,13 +38,13 @@ class Fidelity:
                 np.ascontiguousarray(components[pca.spot_graph.sampled, :width]),
                 scale * pca.diffusion_time,
             )
-            return mixture(smooth, spot_graph.edges, pca.diffusion_time, self._counts, [seed, number])
+            return mixture(smooth[thinned], edges, pca.diffusion_time, self._counts, [seed, number])
 
         made = parallel_map(divide, range(len(variants)))
         self._references = list(track(made, "Finding regions in the data", len(variants)))
 
     def __call__(self, embedding: np.ndarray) -> float:
-        """The mean ARI between k-means on the embedding and the data's regions, over several numbers of them."""
+        """The mean ARI between k-means on the thinned spots' embedding and the data's regions, at several numbers."""
         clusters = {k: kmeans(embedding, k, seed=self._seed, starts=3, tolerance=1e-3) for k in self._counts}
         return float(
             np.mean([adjusted_rand(regions[k], clusters[k]) for regions in self._references for k in clusters])

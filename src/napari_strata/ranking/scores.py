@@ -28,23 +28,27 @@ class Scoring:
     """Fills ``rows``, a row for each key, and publishes each as it grows."""
 
     def __init__(self, section: AnnData, keys: list[str], spot_graph: SpotGraph, settings: MpMim) -> None:
-        self._section, self._spot_graph, self._settings, self.sample = section, spot_graph, settings, spot_graph.sample
+        self._section, self._spot_graph, self._settings = section, spot_graph, settings
         self.rows: dict[str, Row] = {key: {"score": np.nan, "reason": ""} for key in sorted(keys)}
+
+    @property
+    def sample(self) -> SpotGraph:
+        return self._spot_graph.sample
 
     @property
     def usable(self) -> list[str]:
         return [key for key, row in self.rows.items() if not row["reason"]]
 
-    def embedding(self, key: str) -> np.ndarray:
-        """At the spots of the sample."""
-        return slots.embedding(self._section, key, self.sample.rows)
+    def embedding(self, key: str, spots: SpotGraph | None = None) -> np.ndarray:
+        """At these spots; by default those of the sample."""
+        return slots.embedding(self._section, key, (spots or self.sample).rows)
 
-    def checked(self, key: str) -> np.ndarray:
-        _reject_unusable(slots.embedding(self._section, key, self._spot_graph.rows))
-        return self.embedding(key)
+    def checked(self, key: str, spots: SpotGraph | None = None) -> np.ndarray:
+        _reject_unusable(self.embedding(key, self._spot_graph))
+        return self.embedding(key, spots)
 
     def by_mp_mim(self) -> None:
-        self.add(lambda key: {"score": self._moran(key, lambda values: values)}, "Ranking")
+        self.add(lambda key: {"score": self._moran(key, lambda values: values, self.sample)}, "Ranking")
 
     def by_fidelity(self, pca: PcaViews | None, seed: int) -> PcaViews | None:
         """Without a basis from counts the candidates make one, which is returned if any of them is usable."""
@@ -52,7 +56,10 @@ class Scoring:
         def leading(values: np.ndarray) -> np.ndarray:
             return standardised(principal_components(standardised(values), 3))
 
-        self.add(lambda key: {"moran": self._moran(key, leading)}, "Message passing", blank=["moran", "fidelity"])
+        thinned = self._spot_graph.thinned_sample
+        self.add(
+            lambda key: {"moran": self._moran(key, leading, thinned)}, "Message passing", blank=["moran", "fidelity"]
+        )
         if not (keys := self.usable):
             return None
         if pca is None:
@@ -61,7 +68,7 @@ class Scoring:
         fidelity = Fidelity(pca, seed)
 
         def score(key: str) -> Row:
-            agreement = fidelity(self.embedding(key))
+            agreement = fidelity(self.embedding(key, thinned))
             return {"fidelity": agreement, "score": agreement * max(self.rows[key]["moran"], 0) ** 0.5}
 
         self.add(score, "Ranking")
@@ -82,9 +89,9 @@ class Scoring:
             self.rows[key] = self.rows[key] | parts
             publish(Scored(key, self.rows[key]))
 
-    def _moran(self, key: str, reduce: Callable[[np.ndarray], np.ndarray]) -> float:
-        values = self.checked(key)
-        return self._settings.score(reduce(values), alive_in(values), self.sample.connectivities)
+    def _moran(self, key: str, reduce: Callable[[np.ndarray], np.ndarray], spots: SpotGraph) -> float:
+        values = self.checked(key, spots)
+        return self._settings.score(reduce(values), alive_in(values), spots.connectivities)
 
 
 def _reject_unusable(embedding: np.ndarray) -> None:

@@ -44,3 +44,11 @@ def label_outlines(raster: Raster, labels: Colouring) -> Outlines:
 def selection_outline(raster: Raster, selection: np.ndarray) -> Outlines:
     segments, owners = contours(raster, selection.astype(np.int8) - 1, 1 - INSET, smooth=False)
     return Outlines(segments, label_colours(owners, [SELECTED]))
+
+
+def ring(centre: np.ndarray, radius: float) -> Outlines:
+    turns = np.linspace(0, 2 * np.pi, 49)
+    points = centre + radius * np.column_stack([np.cos(turns), np.sin(turns)])
+    return Outlines(
+        np.stack([points[:-1], points[1:]], axis=1), label_colours(np.zeros(len(turns) - 1, int), [SELECTED])
+    )

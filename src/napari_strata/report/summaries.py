@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -10,6 +10,8 @@ from napari_strata.core.labelling import labelling_of, record_of
 
 if TYPE_CHECKING:
     from anndata import AnnData
+
+WEAK_SIGNAL = 0.5  # simulated domains below it are found at an ARI under 0.8
 
 
 def describe_agreement(figures: dict[str, float]) -> str:
@@ -23,12 +25,17 @@ def describe_domains(section: AnnData, key: str | None = None) -> str:
     record = record_of(section, "domains", key)
     if not record["structured"]:
         return (
-            "No spatial structure was found: neighbours are no more alike than chance, so these domains mean nothing."
+            "No spatial structure was found: neighbours are no more alike than chance, so domains would mean nothing."
         )
     confidence = section.obs.get(labelling_of(section, key).confidence_key)
     sure = "" if confidence is None else f" Mean confidence: {confidence.mean():.2f}."
     suggested = " (suggested)" if record["suggested"] else ""
-    return f"{record['n_domains']} domains{suggested}, from {len(record['keys'])} embeddings.{sure}"
+    weak = " They are weak: much of what they show is smoothed noise." * are_weak(record)
+    return f"{record['n_domains']} domains{suggested}.{sure}{weak}"
+
+
+def are_weak(record: dict[str, Any]) -> bool:
+    return not record.get("structured", True) or bool(record.get("signal", 1) < WEAK_SIGNAL)
 
 
 def describe_validation(table: pd.DataFrame) -> str:

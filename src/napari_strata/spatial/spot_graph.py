@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 
 MOST_FITTED, SAMPLED = 40_000, 20_000  # beyond a few Visium sections' worth, a sample fits as well
+MOST_CLUSTERED, SMALL_PATCH_SIDE = 6000, 3  # a whole Visium section; patches just wide enough to have neighbours
 PATCH_SIDE = 12  # in steps between neighbours
 _EVEN_SPREAD = (0.7548776662, 0.5698402910)  # the plastic number's inverse powers, whose multiples never line up
 
@@ -96,10 +97,34 @@ class SpotGraph:
         """The spot graph of the `sampled` spots."""
         return self if isinstance(self.sampled, slice) else self._sample
 
-    def in_patches(self, share: float, side: float, among: np.ndarray | slice = slice(None)) -> np.ndarray:
-        """A mask of square patches, spread evenly, that hold about this share of the spots, or of some of them."""
-        turns = (self.xy - self.xy.min(axis=0)) // (side * self.spacing) @ _EVEN_SPREAD % 1
-        return np.asarray(turns <= np.quantile(turns[among], share))
+    def sample_also(self, spots: np.ndarray) -> None:
+        """Add the spots of this mask to a large section's sample, before anything is fitted on it."""
+        self.sampled = np.union1d(self.sampled, np.flatnonzero(spots))  # type: ignore[arg-type]
+        vars(self).pop("_sample", None)
+
+    @cached_property
+    def thinned(self) -> np.ndarray:
+        """Where in the `sample` the spots lie that are clustered, hundreds of times: all, or many small patches.
+
+        Their values must be smoothed before they are taken out.
+        """
+        sample = self.sample
+        return np.flatnonzero(sample.in_patches(min(MOST_CLUSTERED / len(sample), 1), SMALL_PATCH_SIDE))
+
+    @cached_property
+    def thinned_sample(self) -> SpotGraph:
+        """The spot graph of the `thinned` spots."""
+        return self.sample._of_spots(self.thinned)
+
+    def tiles(self, side: float) -> np.ndarray:
+        """Each spot's square tile, numbered from 0."""
+        x, y = ((self.xy - self.xy.min(axis=0)) // (side * self.spacing)).astype(np.int64).T
+        section = 0 if self.sections is None else self.sections
+        return np.unique((section * (y.max() + 1) + y) * (x.max() + 1) + x, return_inverse=True)[1]
+
+    def in_patches(self, share: float, side: float) -> np.ndarray:
+        """As `in_patches`, with the side in steps between neighbours."""
+        return in_patches(self.xy, share, side * self.spacing)
 
     def pieces(self, labels: np.ndarray) -> np.ndarray:
         """A number for each connected area of one label."""
@@ -126,7 +151,7 @@ class SpotGraph:
 
     def _of_spots(self, at: np.ndarray | slice) -> SpotGraph:
         part = copy(self)
-        for name in ("average", "edges"):
+        for name in ("average", "edges", "thinned", "thinned_sample"):
             vars(part).pop(name, None)
         part.rows, part.xy, part.connectivities, part.sampled = (
             self.rows[at],
@@ -141,3 +166,9 @@ class SpotGraph:
         whole = np.full((self._n_obs, *values.shape[1:]), missing, dtype=values.dtype)
         whole[self.rows] = values
         return whole
+
+
+def in_patches(xy: np.ndarray, share: float, side: float) -> np.ndarray:
+    """A mask of square patches, spread evenly, that hold about this share of the spots."""
+    turns = (xy - xy.min(axis=0)) // side @ _EVEN_SPREAD % 1
+    return np.asarray(turns <= np.quantile(turns, share))

@@ -1,4 +1,4 @@
-"""The outlines of labels and of the selection, as one layer of lines for each panel."""
+"""The outlines of labels and of the selection, and the pointer, as one layer of lines for each panel."""
 
 from __future__ import annotations
 
@@ -21,7 +21,11 @@ SLACK = 0.15  # how far the width may be off before the lines are made again
 
 
 def lines_of(section: OpenSection) -> list[Outlines]:
-    return [each for each in (section.display.outlines, section.selection_outline) if each and len(each.segments)]
+    return [
+        each
+        for each in (section.display.outlines, section.selection_outline, section.pointer)
+        if each and len(each.segments)
+    ]
 
 
 def layer_for(viewer: ViewerModel, section: OpenSection, panel: int) -> Generator[None, None, Layer]:

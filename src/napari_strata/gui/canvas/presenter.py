@@ -20,13 +20,14 @@ from napari_strata.gui.workspace.display import Display, Item, View
 from napari_strata.gui.workspace.open_section import OpenSection
 from napari_strata.gui.workspace.saved_view import first_view
 from napari_strata.report.colouring import Subject
-from napari_strata.report.outlines import Outlines, selection_outline
+from napari_strata.report.outlines import Outlines, ring, selection_outline
 
 if TYPE_CHECKING:
     from napari.viewer import ViewerModel
 
 T = TypeVar("T")
 TOGGLE_KEY = "O"
+POINTER_SIZE = 0.025  # of the section, so that it shows among a million cells
 
 _presenters: WeakKeyDictionary[Any, Presenter] = WeakKeyDictionary()
 
@@ -84,6 +85,12 @@ class Presenter(QObject):
             draw(None)
         section.selected.emit()
 
+    def point_at(self, spot: int | None) -> None:
+        if (section := self.section) is not None and (spot is not None or section.pointer is not None):
+            radius = max(2 * section.scene.spacing, POINTER_SIZE * np.ptp(section.scene.bounds, axis=0).max())
+            section.pointer = None if spot is None else ring(section.scene.xy[spot], radius)
+            self.painter.paint(section)
+
     def run(
         self,
         name: str,
@@ -110,6 +117,7 @@ class Presenter(QObject):
             self.drop(name)
         if self.section is not None:
             self.section.changed.disconnect(self._refresh_later)
+            self.section.pointer = None
         section = self.section = self.workspace.active
         self.painter.turn_to(section)
         if section is not None:

@@ -11,8 +11,9 @@ from qtpy.QtCore import QObject, Signal
 from napari_strata.gui.canvas.presenter import Presenter
 from napari_strata.spatial.shapes import inside_lasso, under_brush
 
-LASSO, BRUSH = "lasso", "brush"
-WIDTHS = {LASSO: 1.5, BRUSH: 22}  # pixels on the screen; zooming in makes the brush finer
+LASSO, BRUSH, GUIDE = "lasso", "brush", "guide"
+SMALLEST_DAB = 0.6  # spacings, so that a click between spots still has one
+WIDTHS = {LASSO: 1.5, BRUSH: 22, GUIDE: 22}  # pixels on the screen; zooming in makes the brush finer
 
 
 class Selecting(QObject):
@@ -21,6 +22,7 @@ class Selecting(QObject):
     tool_changed = Signal()
     traced = Signal(object, float)  # the path so far on the screen, and its width
     drawn = Signal()
+    dabbed = Signal(object)  # the spots under a stroke of the guiding brush, which selects nothing
 
     def __init__(self, presenter: Presenter) -> None:
         super().__init__(presenter)
@@ -43,14 +45,18 @@ class Selecting(QObject):
         section = self._presenter.section
         if section is None or not section.is_loaded:
             return
+        radius = WIDTHS[BRUSH] / 2 / self._viewer.scene.camera.zoom
+        if self.tool == GUIDE:
+            self.dabbed.emit(under_brush(path, max(radius, section.scene.spacing * SMALLEST_DAB), section.scene.xy))
+            return
         way = "subtract" if "Control" in modifiers else "add" if "Shift" in modifiers or self.tool == BRUSH else "new"
-        self._strokes.append((self.tool, path, WIDTHS[BRUSH] / 2 / self._viewer.scene.camera.zoom, way))
+        self._strokes.append((self.tool, path, radius, way))
         strokes, before, xy = list(self._strokes), section.selection, section.scene.xy
 
         def work() -> np.ndarray:
             selection = np.zeros(len(xy), bool) if before is None else before
-            for tool, points, radius, how in strokes:
-                hit = under_brush(points, radius, xy) if tool == BRUSH else inside_lasso(points, xy)
+            for tool, points, reach, how in strokes:
+                hit = under_brush(points, reach, xy) if tool == BRUSH else inside_lasso(points, xy)
                 selection = hit if how == "new" else selection | hit if how == "add" else selection & ~hit
             return selection
 

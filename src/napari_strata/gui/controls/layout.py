@@ -60,7 +60,7 @@ class Fold(Column):
 class Settings(Fold):
     """A folded form. Each field is ``name=(default, caption, tooltip, magicgui options)``."""
 
-    def __init__(self, **fields: tuple[Any, str, str, dict[str, Any]]) -> None:
+    def __init__(self, *below: QWidget, **fields: tuple[Any, str, str, dict[str, Any]]) -> None:
         self.form = Container()
         for name, (default, words, tooltip, options) in fields.items():
             field = create_widget(
@@ -69,7 +69,7 @@ class Settings(Fold):
             field.native.setObjectName(name)
             self.form.append(field)
         self.form.margins = (0, 0, 0, 0)
-        super().__init__("Advanced settings", self.form.native)
+        super().__init__("Advanced settings", Column(self.form.native, *below, top_aligned=False))
 
     def values(self) -> dict[str, Any]:
         return dict(self.form.asdict())

@@ -256,6 +256,7 @@ class JobDock(QWidget):
     def _on_finished(self) -> None:
         self._main_job = None
         self._show_busy(False)
+        self._refresh_later()  # some controls wait for the job to end
 
     def _on_progress(self, stage: str, done: int, total: int) -> None:
         self.say(self.worded(f"{stage}: {done:,} of {total:,}" if total else f"{stage}…"))

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from threading import Lock
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,7 @@ from napari_strata.gui.workspace.saved_view import record_view
 from napari_strata.io.files import PathLike, absolute
 from napari_strata.io.scene import Scene, scene_of
 from napari_strata.io.write import write
+from napari_strata.numerics.parallel import serial_blas
 from napari_strata.report.catalogue import Catalogue, Measured
 from napari_strata.report.colouring import Subject
 from napari_strata.report.outlines import Outlines
@@ -29,6 +30,7 @@ from napari_strata.report.pyramid import SpotPyramid
 from napari_strata.report.python_script import call_text
 from napari_strata.spatial.contours import spot_areas, tracing_raster
 from napari_strata.spatial.raster import Raster
+from napari_strata.spatial.surroundings import Surroundings
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -48,6 +50,13 @@ def opening_of(path: PathLike, **options: Any) -> str:
 def inert(name: object) -> str:
     """For napari's status bar and tooltips, which would take a tag for HTML."""
     return str(name).replace("<", "\N{FULLWIDTH LESS-THAN SIGN}")
+
+
+class Dab(NamedTuple):
+    """A stroke of the guiding brush."""
+
+    rows: np.ndarray
+    label: str
 
 
 @dataclass
@@ -94,6 +103,9 @@ class OpenSection:
         self.view, self.display = View(), Display()  # what is asked for, and what is drawn
         self.selection: np.ndarray | None = None
         self.selection_outline: Outlines | None = None
+        self.dabs: list[Dab] = []
+        self.pointer: Outlines | None = None  # a ring around the place for the next dab
+        self._features: tuple[np.ndarray, np.ndarray] | None = None
         self._opening, self._load, self._loading, self._cataloguing = opening, load, Lock(), Lock()
         self._data: AnnData | None = None
         self._labelling: Labelling | None = None
@@ -206,6 +218,21 @@ class OpenSection:
         if (last := self._markers) is None or not np.array_equal(last[0], labels.codes):
             last = self._markers = labels.codes, markers_of(data, labels.codes)
         return last[1]
+
+    def features(self, data: AnnData, labelling: Labelling) -> np.ndarray:
+        """On a worker: what dabs are compared by. Labels that were not found here need them made, once."""
+        from napari_strata.domains.pool import pool_of, taking_part
+
+        if labelling.features_key in data.obsm:
+            return np.asarray(data.obsm[labelling.features_key])
+        used, last = taking_part(data), self._features
+        if last is None or not np.array_equal(last[0], used):
+            last = self._features = used, serial_blas(pool_of)(data).features
+        return last[1]
+
+    @cached_property
+    def surroundings(self) -> Surroundings:
+        return Surroundings(self.scene.xy, self.scene.spacing)
 
     def thumbnail(self, colours: np.ndarray) -> np.ndarray:
         """From the colours of the spots in the `glimpse`."""

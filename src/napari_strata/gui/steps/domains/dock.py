@@ -9,14 +9,16 @@ import napari_strata as strata
 from napari_strata.core import slots
 from napari_strata.core.labelling import DOMAINS, Labelling, labellings, record_of
 from napari_strata.core.palette import PALETTE
-from napari_strata.gui.controls.basic import Choice, label, spin_box, warn_in
+from napari_strata.gui.controls.basic import Choice, label, warn_in
 from napari_strata.gui.controls.layout import Fold, Settings, row
 from napari_strata.gui.controls.plot import Plot
+from napari_strata.gui.steps.domains.count import Count
+from napari_strata.gui.steps.domains.guide import Guide
 from napari_strata.gui.steps.domains.learn import Learning
 from napari_strata.gui.steps.parts.domain_list import DomainList
 from napari_strata.gui.steps.step import Step
 from napari_strata.report.captions import caption_of
-from napari_strata.report.summaries import describe_domains
+from napari_strata.report.summaries import are_weak, describe_domains
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -44,27 +46,20 @@ class DomainsDock(Step):
         self._labellings: list[Labelling] = []
         self.labelling = Choice("labelling", "The labels that are listed, outlined, judged, corrected and exported.")
         self.labelling.activated.connect(lambda index: self.show_labelling(self._labellings[index].key))
-        self.n_domains = spin_box(
-            "n_domains",
-            "How many domains to find, or have a number suggested.",
-            1,
-            slots.MOST_LABELS,
-            1,
-            lowest="Suggest",
-        )
+        self.count, self.guide = Count(self), Guide(self)
         self.verdict, self.list = label("verdict"), DomainList(self)
         self.curve = Plot(
             "stability", "How well the candidates agree on each number of domains.", "Domains", "Stability"
         )
         self.curve.setMaximumHeight(200)
-        self._stability = Fold("How the number was suggested", self.curve)
-        self.settings, self.learning = Settings(**SETTINGS), Learning(self, self._chosen_keys)
+        self.settings, self.learning = Settings(self.curve, **SETTINGS), Learning(self, self._chosen_keys)
         self.finish_building(
             *self.selection_controls(),
-            row("Labels", self.labelling, "Number", self.n_domains, stretching=1),
+            row("Labels", self.labelling),
+            self.count,
             self.verdict,
             self.list,
-            self._stability,
+            self.guide,
             Fold("Learn from drawn regions", self.learning),
             self.settings,
             stretching=self.list,
@@ -74,7 +69,7 @@ class DomainsDock(Step):
         options, keys = self.settings.values(), self._chosen_keys()
         del options["source"]
         options["top"] = options["top"] or None
-        n_domains = self.n_domains.value() if self.n_domains.value() > 1 else None
+        n_domains = self.count.wanted
         self.edit(
             lambda data: strata.find_domains(data, n_domains, keys=keys(data), **options),
             lambda found: self.show_labelling(found.name),
@@ -87,8 +82,8 @@ class DomainsDock(Step):
         self.labelling.offer([_caption(each, data) for each in self._labellings], _caption(active, data))
         record = record_of(data, "domains", active.key)
         verdict = describe_domains(data, active.key) if record else "" if active.is_in(data) else HINT
-        warn_in(self.verdict, verdict, is_error=not record.get("structured", True))
-        self._stability.setVisible("stability" in record)
+        warn_in(self.verdict, verdict, is_error=are_weak(record))
+        self.curve.setVisible("stability" in record)
         if "stability" in record:
             curve = record["stability"].set_index("n_domains")["stability"]
             self.curve.clear()
@@ -101,7 +96,7 @@ class DomainsDock(Step):
         super().forget()
         warn_in(self.verdict, HINT, is_error=False)
         self.labelling.offer([])
-        self._stability.hide()
+        self.curve.hide()
 
     def _chosen_keys(self) -> Callable[[AnnData], list[str] | None]:
         return _ranked_keys if self.settings.values()["source"] == SOURCES[1] else lambda _: None

@@ -16,7 +16,6 @@ from napari_strata.gui.controls.basic import Choice, button, label
 from napari_strata.gui.controls.layout import Column, row
 from napari_strata.gui.controls.table import Table
 from napari_strata.gui.steps.dock import Dock
-from napari_strata.gui.steps.preload import preload_torch
 from napari_strata.report.captions import caption_of
 from napari_strata.report.summaries import describe_segmentation
 
@@ -27,9 +26,9 @@ DRAWN = Labelling(DOMAINS).edit_key
 HINT = "Select a little of each kind of tissue and name it, or add annotations. The rest is learnt from those."
 COLUMNS = {
     "rank": ("#", "The embedding's rank, which never sees the labels."),
-    "embedding": ("Embedding", "The embedding whose picture was segmented."),
+    "embedding": ("Embedding", "One of the candidates."),
     "role": ("Role", "One of the best, which vote, or the median one, to compare with."),
-    "ari": ("ARI", "On a quarter of the labels, by a network that did not see them."),
+    "ari": ("ARI", "On a quarter of the labels, by a model that did not see them."),
     "accuracy": ("Right", "The share of those spots that got their own label."),
 }
 
@@ -41,12 +40,12 @@ class Learning(Column):
         self._names: list[str] = []
         self.labels = Choice("taught", "The labels to learn from. Spots without one are labelled.")
         self.findings = label("segmentation_findings")
-        self.table = Table("segmentation", "How well each embedding's picture could be segmented.", COLUMNS)
+        self.table = Table("segmentation", "How well each embedding alone tells the labels.", COLUMNS)
         starters = [
             button(
                 "Label the rest",
                 "segment",
-                "Train on pictures of the five best embeddings, and label every spot.",
+                "Give every spot one of the drawn labels.",
                 self._segment,
             ),
             button(
@@ -80,7 +79,6 @@ class Learning(Column):
 
     def _segment(self) -> None:
         def work(data: AnnData) -> pd.Series:
-            preload_torch()
             return strata.segment(data, annotation, keys=keys(data))
 
         keys = self._keys()
@@ -92,7 +90,6 @@ class Learning(Column):
 
     def _from_file(self, path: str = "", annotation: str | None = None) -> None:
         def work(data: AnnData) -> pd.Series:
-            preload_torch()
             other = strata.read(path)
             if not (columns := slots.label_columns(other)):
                 raise strata.StrataError(f"{path} has no column of labels; annotate and save that section first.")

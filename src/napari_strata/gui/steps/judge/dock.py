@@ -26,13 +26,13 @@ if TYPE_CHECKING:
 
     from napari_strata.domains.compare import Comparison
 
-QUALITY, COMPARISON, NEIGHBOURS = "Each domain's shape and depth", "Agreement with other labels", "Which domains touch"
+QUALITY, COMPARISON, NEIGHBOURS = "How sound each domain is", "Agreement with other labels", "Which domains touch"
 SMOOTHNESS = "local Moran's I"
 COLUMNS = {
     "domain": ("Domain", "A label of the active labelling."),
+    "verdict": ("Verdict", "Whether some genes are higher here than anywhere else, and its borders are steps."),
     "fragments": ("Pieces", "How many separate pieces it has."),
     "coherence": ("Coherence", "The share of its neighbours that lie in it: 0 is chance, 1 is all."),
-    "counts": ("Counts", "The median counts of its spots."),
     "follows_depth": ("Only depth?", "Whether it differs from its most similar domain by little but sequencing depth."),
 }
 
