@@ -45,7 +45,7 @@ save("rank")
 
 listed = dock.turn_to("Domains").list
 press("run")
-listed.rename("4", "Tumour")
+listed.rename(dock.section.data.obs.query("domain == 'Tumour'")["strata_domain"].mode()[0], "Tumour")
 save("domains")
 
 genes = dock.turn_to("Genes")

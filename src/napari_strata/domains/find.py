@@ -109,9 +109,9 @@ def find_domains(
     report("Growing the tree of domains")
     structured, own = is_structured(pca), pca.in_units_of_noise()[spot_graph.thinned]
     tree, fitted_leaves = grow_tree(members, seed)
-    anchor, _ = suggest(tree, fitted_leaves, members, own)
+    anchor, _ = suggest(tree, fitted_leaves, members, own, len(spot_graph))
     tree, fitted_leaves = with_sharp_borders(tree, fitted_leaves, members, anchor)
-    suggestion, curve = suggest(tree, fitted_leaves, members, own)
+    suggestion, curve = suggest(tree, fitted_leaves, members, own, len(spot_graph))
     suggestion = suggestion if structured else 1
     if n_domains is not None:
         require_count(n_domains, len(tree))

@@ -9,6 +9,7 @@ from napari_strata.domains.tree import Members, Tree
 from napari_strata.numerics.agreement import adjusted_rand, cluster_sums
 
 USUAL, SPREAD = 6, 1.5  # a weak prior, in the log of the number: two or three domains are stable almost anywhere
+SPOTS_ACROSS = 10  # a large section has room for more: as many as bands this wide are no less likely
 DISTINCT_Z = 4  # standard deviations of a chi-square
 UNANIMOUS, NO_LOSS = 0.95, 0.005  # further domains that leave them so stable are kept, however small they are
 
@@ -22,11 +23,12 @@ def _stability_curve(tree: Tree, leaves: np.ndarray, members: Members) -> pd.Ser
     return pd.Series(stability, name="stability", dtype=float).rename_axis("n_domains")
 
 
-def suggest(tree: Tree, leaves: np.ndarray, members: Members, own: np.ndarray) -> tuple[int, pd.Series]:
+def suggest(tree: Tree, leaves: np.ndarray, members: Members, own: np.ndarray, n_spots: int) -> tuple[int, pd.Series]:
     """The most stable number of distinct domains, and the curve. It is never the top of the range."""
     curve = _stability_curve(tree, leaves, members)
     sound = (curve * [_are_distinct(tree.cut(k)[leaves], own) for k in curve.index]).iloc[: max(len(curve) - 1, 1)]
-    merit = sound * np.exp(-np.square(np.log(sound.index / USUAL) / SPREAD) / 2)
+    usual = np.clip(sound.index, USUAL, max(USUAL, n_spots**0.5 / SPOTS_ACROSS))
+    merit = sound * np.exp(-np.square(np.log(sound.index / usual) / SPREAD) / 2)
     unanimous = sound.index[sound >= max(sound.max() - NO_LOSS, UNANIMOUS)]
     return int(max([merit.idxmax(), *unanimous])), curve
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from anndata import AnnData
 
 HINT = "Dab where the map is wrong. Tissue like the dab follows; Esc lets you pan again."
-POINTED = " The ring shows where a dab would help most."
+POINTED = " Try the ring next."
 
 
 class Guide(Column):
