@@ -44,9 +44,13 @@ def spin(dock, at_least=0.3):
 
 def actions(viewer, dock):
     genes, listed = list(dock.section.data.var_names[:6]), dock.pages["Domains"].list
-    low, high = dock.section.scene.bounds
+    xy, (low, high) = dock.section.scene.xy, dock.section.scene.bounds
     turn = np.linspace(0, 2 * np.pi, 200)
     circle = (low + high) / 2 + (high - low) / 4 * np.column_stack([np.cos(turn), np.sin(turn)])
+
+    def take_guide():
+        dock.pages["Domains"].guide.label.setEditText("Dabbed")
+        dock.pages["Domains"].guide.brush.click()
 
     def zoom():
         viewer.scene.camera.zoom *= 3
@@ -62,9 +66,9 @@ def actions(viewer, dock):
         "a lasso": lambda: dock.tools.selecting.stroke(circle),
         "moving it to a domain": lambda: dock.card.composition.acted.emit(listed.names[0], ""),
         "one domain more": lambda: dock.pages["Domains"].count.box.stepUp(),
-        "taking the guide": dock.pages["Domains"].guide.brush.click,
-        "a dab": lambda: dock.tools.selecting.stroke(circle[:2]),
-        "a second dab": lambda: dock.tools.selecting.stroke(circle[100:102]),
+        "taking the guide": take_guide,
+        "a dab": lambda: dock.tools.selecting.stroke(xy[[0, 0]]),
+        "a second dab": lambda: dock.tools.selecting.stroke(xy[[len(xy) // 2] * 2]),
         "renaming": lambda: listed.rename(listed.names[1], "Cortex"),
         "undo": lambda: dock.step(back=True),
         "one panel": lambda: dock.colours.choose(genes[4]),
@@ -85,9 +89,13 @@ def walk(path):
     viewer, dock = open_strata(path)
     print("  {:24}{:6.2f} s, stall {:4.0f} ms".format("loading", *np.multiply(spin(dock, 1), [1, 1000])))
     for name, act in actions(viewer, dock).items():
+        shown, start = [], time.perf_counter()
+        dock.section.shown.connect(note := lambda shown=shown: shown.append(time.perf_counter()))
         QTimer.singleShot(0, act)
         seconds, stall = spin(dock, 3 if "figure" in name else 0.3)
-        print(f"  {name:24}{seconds:6.2f} s, stall {1000 * stall:4.0f} ms", flush=True)
+        dock.section.shown.disconnect(note)
+        colours = f", new colours after {shown[0] - start:.2f} s" if shown else ""
+        print(f"  {name:24}{seconds:6.2f} s, stall {1000 * stall:4.0f} ms{colours}", flush=True)
     viewer.close()
 
 

@@ -64,14 +64,18 @@ def test_shuffled_counts_have_no_structure(section):
     assert section.uns["strata"]["domains"]["structured"] is False
 
 
-def test_empty_spots_and_genes_unplaced_spots_and_a_small_panel(section):
-    section = section[:, :30].copy()
-    counts = section.X.toarray()
-    counts[::50], counts[:, 3] = 0, 0
-    section.X = sparse.csc_matrix(counts.astype(np.int32))
-    section.obsm["spatial"][7] = np.nan
-    assert ari(section) > 0.4  # with about one marker for each cell type
-    assert list(np.flatnonzero(section.obs["strata_domain"].isna())) == [7]
+def test_empty_spots_and_genes_unplaced_spots_and_a_small_panel():
+    """With about one marker for each cell type, a single section's ARI swings by a tenth with one spot more or less."""
+    aris = []
+    for seed in range(4):
+        section = strata.simulate_section(n_spots=900, n_genes=200, depth=500, seed=seed)[:, :30].copy()
+        counts = section.X.toarray()
+        counts[::50], counts[:, 3] = 0, 0
+        section.X = sparse.csc_matrix(counts.astype(np.int32))
+        section.obsm["spatial"][7] = np.nan
+        aris.append(ari(section))
+        assert list(np.flatnonzero(section.obs["strata_domain"].isna())) == [7]
+    assert np.mean(aris) > 0.5
 
 
 @pytest.mark.parametrize("form", ["layer", "raw", "normalised", "logged"])
