@@ -42,8 +42,10 @@ for sampler in SAMPLERS:
 
 section.obs["drawn"] = drawn = tasks.drawn_regions(section, truth)
 xy, known = section.obsm["spatial"], drawn.notna().to_numpy()
-guesses = {f"seed {seed}": strata.segment(section.copy(), "drawn", seed=seed).to_numpy() for seed in range(3)}
-guesses["RESEPT's pictures"] = strata.segment(section.copy(), "drawn", samplers="resept").to_numpy()
+guesses = {
+    f"seed {seed}": strata.segment(section.copy(), "drawn", method="resept", seed=seed).to_numpy() for seed in range(3)
+}
+guesses["RESEPT's pictures"] = strata.segment(section.copy(), "drawn", method="resept", samplers="resept").to_numpy()
 guesses["nearest label"] = drawn[known].to_numpy()[KDTree(xy[known]).query(xy)[1]]
 for name, guess in guesses.items():
     print(f"Segmenting, {name}: {(guess == truth)[~known & truth.notna()].mean():.3f} right")
