@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from napari_strata.domains.tree import SMALLEST, Members, Tree, tree_of_leaves
+from napari_strata.domains.tree import SMALLEST, Members, Tree, level_for, tree_of_leaves
 from napari_strata.numerics.agreement import cluster_sums
 from napari_strata.numerics.consensus import one_hot
 
@@ -21,7 +21,7 @@ def with_sharp_borders(tree: Tree, leaves: np.ndarray, members: Members, anchor:
 
     def chosen(k: int, rows: np.ndarray, sides: np.ndarray, n_sides: int) -> np.ndarray:
         """``sides`` is what the merging gave those rows, or -1."""
-        level = min((each for each in votes if each >= k), default=max(votes))
+        level = level_for(members, k)
         theirs, lead = votes[level][rows], MAJORITY * len(members[level])
         sums, sizes = (part[1:] for part in cluster_sums(theirs, sides + 1, n_sides + 1))
         scores = theirs @ (sums / np.maximum(sizes, 1)[:, None]).T + lead * (sides[:, None] == np.arange(n_sides))

@@ -76,6 +76,10 @@ def tree_of(section: AnnData, labelling: Labelling) -> Tree | None:
     stored = record_of(section, "domains", labelling.key).get("tree")
     if stored is None or not {labelling.leaves_key, labelling.features_key} <= set(section.obsm):
         return None
+    return _as_tree(stored)
+
+
+def _as_tree(stored: dict[str, Any]) -> Tree:
     return Tree(np.asarray(stored["parents"]), np.asarray(stored["likeness"]))
 
 
@@ -86,7 +90,7 @@ def leaves_of(section: AnnData, labelling: Labelling) -> np.ndarray:
 
 def write_cut(section: AnnData, labelling: Labelling, k: int, record: dict[str, Any]) -> None:
     """The leaves and features are in the section already, and the rest of the tree in the record."""
-    tree = Tree(*(np.asarray(record["tree"][name]) for name in ("parents", "likeness")))
+    tree = _as_tree(record["tree"])
     leaves, numbers = leaves_of(section, labelling), np.asarray(record["tree"]["numbers"])[:k]
     code_of_leaf = np.append(np.argsort(np.argsort(numbers))[tree.cut(k)], -1).astype(np.int8)
     found = pd.Categorical.from_codes(code_of_leaf[leaves], list(map(str, np.sort(numbers))))

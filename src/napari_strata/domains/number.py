@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from napari_strata.domains.tree import Members, Tree
+from napari_strata.domains.tree import Members, Tree, level_for
 from napari_strata.numerics.agreement import adjusted_rand, cluster_sums
 
 USUAL, SPREAD = 6, 1.5  # a weak prior, in the log of the number: two or three domains are stable almost anywhere
@@ -18,8 +18,8 @@ def _stability_curve(tree: Tree, leaves: np.ndarray, members: Members) -> pd.Ser
     """For each number of domains, the mean ARI between the tree's cut and the clusterings into as many or more."""
     stability = {}
     for k in range(2, min(max(members), len(tree)) + 1):
-        cut, level = tree.cut(k)[leaves].astype(np.int32), min(each for each in members if each >= k)
-        stability[k] = np.mean([adjusted_rand(cut, labels) for labels in members[level]])
+        cut = tree.cut(k)[leaves].astype(np.int32)
+        stability[k] = np.mean([adjusted_rand(cut, labels) for labels in members[level_for(members, k)]])
     return pd.Series(stability, name="stability", dtype=float).rename_axis("n_domains")
 
 

@@ -38,6 +38,11 @@ class Tree:
         return owners
 
 
+def level_for(members: Members, k: int) -> int:
+    """The coarsest clusterings into k or more, or else the finest there are."""
+    return min((level for level in members if level >= k), default=max(members))
+
+
 def grow_tree(members: Members, seed: int) -> tuple[Tree, np.ndarray]:
     """By average linkage on how often two spots share a cluster. Also returns each spot's leaf."""
     fragment, levels = _fragments(members, seed), np.array(list(members))
