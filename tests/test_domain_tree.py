@@ -115,6 +115,15 @@ def test_shallow_domains_are_real_and_the_verdict_and_confidence_fall_with_their
     assert roc_auc_score(is_right, shallow.obs["strata_confidence"]) > 0.75
 
 
+def test_spots_with_a_third_of_another_tissue_are_doubted_even_far_from_a_border():
+    section = banded(XY, BAND, 3000, n_genes=200, fold=3)
+    counts, is_mixed = section.X.toarray(), (BAND == 0) & (np.linalg.norm(XY - XY[BAND == 0].mean(axis=0), axis=1) < 3)
+    counts[is_mixed] = (2 * counts[is_mixed] + counts[BAND == 2][: is_mixed.sum()]) // 3
+    section.X = counts
+    strata.find_domains(section, 4)
+    assert roc_auc_score(~is_mixed[BAND == 0], section.obs["strata_confidence"][BAND == 0]) > 0.8
+
+
 def test_a_speck_takes_no_domain():
     section = banded(XY, BAND, 2000, n_genes=200, fold=2)
     counts = section.X.toarray()
