@@ -17,9 +17,10 @@ sys.dont_write_bytecode = True
 sys.path.insert(0, str(SHARED / "tools"))
 
 import baselines  # noqa: E402
+import study_tasks  # noqa: E402
 import tasks  # noqa: E402
 
-__all__ = ["DATA", "baselines", "peak_megabytes", "run_peer", "seconds", "tasks"]
+__all__ = ["DATA", "baselines", "peak_megabytes", "run_peer", "seconds", "study_tasks", "tasks"]
 
 
 def seconds(work, repeats=1):

@@ -89,6 +89,29 @@ def banksy(k, section):
     return run
 
 
+def banksy_harmony(k, study):
+    """Its recipe for several sections: 2,000 variable genes, a matrix for each section, and Harmony on the components."""
+    import harmonypy
+    from banksy.embed_banksy import generate_banksy_matrix
+    from banksy.initialize_banksy import initialize_banksy
+
+    def run():
+        whole, matrices = normalised(study), []
+        whole = whole[:, sc.pp.highly_variable_genes(whole, n_top_genes=2000, inplace=False).highly_variable]
+        plots = dict.fromkeys(("plt_edge_hist", "plt_nbr_weights", "plt_agf_angles", "plt_theta"), False)
+        for name in whole.obs["section"].unique():
+            table = whole[whole.obs["section"] == name].copy()
+            table.obs[["x", "y"]] = table.obsm["spatial"]
+            weights = initialize_banksy(table, ("x", "y", "spatial"), num_neighbours=18, **plots)
+            matrices.append(generate_banksy_matrix(table, weights, [0.8], max_m=1, verbose=False)[1].X.astype("f4"))
+        components = PCA(20, copy=False).fit_transform(np.vstack(matrices))
+        corrected = np.asarray(harmonypy.run_harmony(components, whole.obs, "section", verbose=False).Z_corr)
+        corrected = corrected if len(corrected) == len(components) else corrected.T
+        return GaussianMixture(k, covariance_type="tied", random_state=0).fit_predict(corrected)
+
+    return run
+
+
 def cellcharter(k, section):
     import squidpy as sq
 

@@ -37,8 +37,9 @@ class Window:
         """Until every job is done and drawn."""
         workers = [*self.docks, presenter_of(self.viewer)] if self.docks else []
         self.qtbot.wait(10)
-        self.wait(lambda: not any(each.is_busy for each in workers))
-        QApplication.processEvents()
+        for _ in range(2):  # on a busy machine, what an event has queued may start only after the first wait
+            self.wait(lambda: not any(each.is_busy for each in workers))
+            QApplication.processEvents()
 
     def click(self, dock, name, *, choosing=None, wait=True):
         """A button or a menu's entry. Of several, the one that shows."""

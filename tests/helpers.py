@@ -13,7 +13,7 @@ from PIL import Image
 from scipy import io, sparse
 from scipy.spatial import KDTree
 
-DOCKS = ("Strata", "Section", "View", "Rank", "Domains", "Genes", "Judge", "Map cells")
+DOCKS = ("Strata", "Section", "View", "Rank", "Domains", "Genes", "Judge", "Map cells", "Compare")
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 needs_real_data = pytest.mark.skipif(not (SHARED / "data").is_dir(), reason=f"the public data are not in {SHARED}")
 POSITIONS_HEADER = ["in_tissue", "array_row", "array_col", "pxl_row_in_fullres", "pxl_col_in_fullres"]

@@ -14,7 +14,6 @@ from typer.testing import CliRunner
 
 import napari_strata as strata
 from napari_strata.cli.commands import app
-from napari_strata.cohort import runners
 
 
 @pytest.fixture
@@ -61,7 +60,7 @@ def test_a_process_that_dies_costs_one_section(cohort, tmp_path, monkeypatch):
     def analyse(task):
         return os._exit(9) if task.source.stem == "broken" else {"spots": 1}
 
-    monkeypatch.setattr(runners, "analyse", analyse)
+    monkeypatch.setattr("napari_strata.cohort.batch.analyse", analyse)
     table = strata.batch(cohort, tmp_path / "out")
     assert list(table["status"]) == ["done", "failed", "done"]
     assert "died" in table.loc["broken", "error"]

@@ -393,7 +393,7 @@ def test_a_stores_fields_of_view_are_one_section_and_its_samples_several(tmp_pat
     picture = scene_of(found)
     backdrop = picture.backdrop(900)
     assert list(backdrop.pixels[backdrop.pixel_under(picture.xy)][:, 0]) == [100] * 20 + [150] * 20
-    assert len(picture.offsets) == (0 if apart else 2)
+    assert len(picture.frames) == (0 if apart else 2)
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -65,7 +65,9 @@ def test_a_scale_bar_is_right_or_absent(section):
     both.uns["spatial"] = {
         name: {"scalefactors": {"microns_per_pixel": size}} for name, size in zip("ab", (1, 2), strict=True)
     }
-    assert scene_of(both).microns is None
+    scene = scene_of(both)
+    widths = [np.ptp(frame.bounds, axis=0)[0] * scene.microns for frame in scene.frames.values()]
+    assert widths == pytest.approx(np.ptp(section.obsm["spatial"][:, 0]) * np.array([1, 2]))
     assert scene_of(both[both.obs["library_id"] == "b"]).microns == 2
 
 

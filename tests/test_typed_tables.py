@@ -103,7 +103,7 @@ def test_measurements_stay_numbers_and_gaps_gaps(tmp_path):
 def test_a_header_in_two_rows(tmp_path, header):
     obs = annotated(tmp_path, f"{header}\n" + rows(["1.5", "2000"], ["7"], ["a", "b"]))
     assert list(obs) == ["x", "y", "region"]
-    found = strata.read(tmp_path / "labels.csv")
+    found = strata.read(tmp_path / "labels.csv", section_key="none")  # its spots share two places
     assert (list(found.obs_names), list(found.obs["region"][:2])) == (NAMES, ["a", "b"])
     assert found.obsm["spatial"][:2].tolist() == [[1.5, 7], [2000, 7]]
 

@@ -24,10 +24,10 @@ from .domains.markers import differential_genes as differential_genes
 from .domains.segment import segment as segment
 from .embeddings.sample import sample_embeddings as sample_embeddings
 from .gui.launch import view as view
+from .io.adding import add_annotations as add_annotations
+from .io.adding import add_embeddings as add_embeddings
 from .io.histology import add_image as add_image
 from .io.histology import place_image as place_image
-from .io.join import add_annotations as add_annotations
-from .io.join import add_embeddings as add_embeddings
 from .io.outlines import read_outlines as read_outlines
 from .io.read import read as read
 from .io.reference import read_reference as read_reference
@@ -48,3 +48,11 @@ from .report.figure import embedding_picture as embedding_picture
 from .report.figure import write_figure as write_figure
 from .report.html_report import write_report as write_report
 from .report.python_script import script as script
+from .report.study_charts import plot_shares as plot_shares
+from .report.study_charts import plot_volcano as plot_volcano
+from .study.compare import ConditionComparison as ConditionComparison
+from .study.compare import compare_conditions as compare_conditions
+from .study.join import join as join
+from .study.sums import domain_shares as domain_shares
+from .study.table import describe_sections as describe_sections
+from .study.table import section_table as section_table

@@ -36,6 +36,9 @@ contributions:
     - id: napari-strata.map_cells
       title: Map cells onto a section
       python_name: napari_strata.gui.steps.mapping.dock:MapCellsDock
+    - id: napari-strata.compare
+      title: Compare the conditions of a study
+      python_name: napari_strata.gui.steps.compare.dock:CompareDock
   readers:
     - command: napari-strata.read
       filename_patterns: ["*.h5ad", "*.zarr", "*.xenium", "*matrix.h5", "*.gem", "*.csv", "*.tsv", "*.txt", "*.xlsx", "*.parquet", "*.gz", "*.zip", "*.tar", "*.tgz", "*.gef", "*.rds", "*.RData", "*.h5seurat", "*.cloupe"]
@@ -64,6 +67,8 @@ contributions:
       display_name: Judge
     - command: napari-strata.map_cells
       display_name: Map cells
+    - command: napari-strata.compare
+      display_name: Compare
   menus:
     napari/layers/data:
       - command: napari-strata.section
@@ -74,6 +79,7 @@ contributions:
       - command: napari-strata.rank
       - command: napari-strata.genes
       - command: napari-strata.judge
+      - command: napari-strata.compare
     napari/layers/segment:
       - command: napari-strata.domains
     napari/layers/register:

@@ -10,12 +10,12 @@ import typer
 from typer import Option
 
 import napari_strata as strata
-from napari_strata.cli import domains, mapping, ranking
-from napari_strata.cli.common import Section, job, opens_section
+from napari_strata.cli import domains, mapping, ranking, study
+from napari_strata.cli.common import Section, job, opened, opens_section
 from napari_strata.core.errors import StrataError
 
 app = typer.Typer(help="Spatial transcriptomics without ground truth.", no_args_is_help=True, add_completion=False)
-for analysis in (ranking, domains, mapping):
+for analysis in (ranking, domains, study, mapping):
     app.add_typer(analysis.app)
 
 
@@ -28,9 +28,11 @@ def report(
     key: Annotated[str | None, Option(help="The column of labels to describe; by default the domains.")] = None,
 ) -> None:
     """Write a QC report of a section and its results."""
-    out = out or result.resolve().with_suffix(".html")
-    with job(reads=[result], writes=[out]):
-        strata.write_report(strata.read(result, **reading), out, key=key, title=result.resolve().stem)
+    out = out or (result[0].resolve().with_suffix(".html") if len(result) == 1 else Path("study.html"))
+    with job(reads=[*result], writes=[out]):
+        strata.write_report(
+            opened(result, reading), out, key=key, title=result[0].resolve().stem if len(result) == 1 else "Study"
+        )
     typer.echo(f"Wrote {out}.")
 
 
@@ -39,12 +41,12 @@ def report(
 def convert(
     section: Section, reading: dict[str, Any], out: Annotated[Path, Option(help="The .h5ad to write.")]
 ) -> None:
-    """Save any section as an .h5ad."""
+    """Save any section, or a study, as an .h5ad."""
     from napari_strata.io.write import require_h5ad
 
-    with job(reads=[section], writes=[out]):
+    with job(reads=[*section], writes=[out]):
         require_h5ad(out)
-        data = strata.read(section, **reading)
+        data = opened(section, reading)
         strata.write(data, out)
     typer.echo(f"Wrote {data.n_obs:,} spots and {data.n_vars:,} genes to {out}.")
 
@@ -52,7 +54,7 @@ def convert(
 @app.command()
 @opens_section
 def view(section: Section, reading: dict[str, Any]) -> None:
-    """Open a section in napari."""
+    """Open a section, or a study, in napari."""
     try:
         if reason := _why_no_window():
             raise StrataError(f"napari cannot open: {reason}.")

@@ -19,7 +19,11 @@ if TYPE_CHECKING:
     from anndata import AnnData
 
 Section = Annotated[
-    Path, Argument(help="An instrument's folder or archive, an .h5ad, .zarr or .gem, or a table of coordinates.")
+    list[Path],
+    Argument(
+        help="An instrument's folder or archive, an .h5ad, .zarr or .gem, or a table of coordinates. Several of them, "
+        "or a sample sheet, are joined into a study."
+    ),
 ]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
 Device = Annotated[str | None, Option(help="A torch device for the networks; CUDA where there is one.")]
@@ -37,7 +41,7 @@ READ_OPTIONS = {
     "y": (str, "The column of y."),
     "image": (Path, "A picture to lay under the spots."),
     "image_scale": (float, "Its pixels for each unit of the coordinates."),
-    "section_key": (str, "The column that tells several sections apart."),
+    "section_key": (str, "The column that tells several sections apart, z, or none."),
 }
 
 
@@ -60,6 +64,12 @@ def opens_section(command: Callable[..., None]) -> Callable[..., None]:
     with_options.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
     with_options.__annotations__ = {parameter.name: parameter.annotation for parameter in [*own, *added]}
     return with_options
+
+
+def opened(paths: list[Path], reading: dict[str, Any]) -> "AnnData":
+    from napari_strata.study.join import read_or_join
+
+    return read_or_join(paths, **reading)
 
 
 def annotation_column(data: "AnnData", file: Path | None, name: str | None) -> str | None:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
 import napari_strata as strata
 from napari_strata.cli.common import (
@@ -16,6 +16,7 @@ from napari_strata.cli.common import (
     Seed,
     annotation_column,
     job,
+    opened,
     opens_section,
 )
 from napari_strata.core.errors import StrataError
@@ -46,9 +47,9 @@ def domains(
     from napari_strata.io.writing import write_table
     from napari_strata.report.summaries import describe_domains
 
-    with job(reads=[section, *(embeddings or [])], writes=[out, genes]):
+    with job(reads=[*section, *(embeddings or [])], writes=[out, genes]):
         _check_name(out)
-        data = strata.read(section, **reading)
+        data = opened(section, reading)
         keys = strata.add_embeddings(data, embeddings) if embeddings else None
         found = strata.find_domains(data, n_domains, keys=keys, clusterer=clusterer, top=top, refine=refine, seed=seed)
         if genes is not None:
@@ -80,11 +81,11 @@ def segment(
     from napari_strata.embeddings.sample import DEFAULT_SAMPLERS
     from napari_strata.report.summaries import describe_segmentation
 
-    with job(reads=[section, annotations, *(learn_from or []), *(embeddings or [])], writes=[out]):
+    with job(reads=[*section, annotations, *(learn_from or []), *(embeddings or [])], writes=[out]):
         _check_name(out)
         if pictures and learn_from:
             raise StrataError("--pictures needs embeddings of this section alone; leave it out with --learn-from.")
-        data, others = strata.read(section, **reading), list(map(strata.read, learn_from or []))
+        data, others = opened(section, reading), list(map(strata.read, learn_from or []))
         if (column := annotation_column(data, annotations, annotation)) is None:
             raise StrataError("There is nothing to learn from; give --annotation, or a file with --annotations.")
         keys = strata.add_embeddings(data, embeddings) if embeddings else None
@@ -108,27 +109,6 @@ def segment(
     typer.echo(f"{table.to_string(float_format='{:.3f}'.format)}\n{describe_segmentation(table)}\nWrote {out}.")
 
 
-@app.command()
-@opens_section
-def batch(
-    sections: Annotated[list[Path], Argument(help="The sections' folders or files.")],
-    reading: dict[str, Any],
-    out: Annotated[Path, Option(help="The folder for the results and summary.csv.")] = Path("cohort"),
-    n_domains: Annotated[int | None, Option(help="How many; suggested for each section if not given.")] = None,
-    scheduler: Annotated[str | None, Option(help="A Dask scheduler's address; by default this machine works.")] = None,
-    seed: Seed = 0,
-) -> None:
-    """Find domains and write a report for many sections. Running it again resumes."""
-    with job(reads=[], writes=[], spare_edits=False):  # each section spares its own, and the summary is no result
-        table = strata.batch(sections, out, n_domains=n_domains, seed=seed, scheduler=scheduler, **reading)
-    for name, notes in table["notes"].dropna().items():
-        typer.echo(f"Note: {name}: {notes}", err=True)
-    for name, error in (failed := table["error"].dropna()).items():
-        typer.echo(f"Failed: {name}: {error}", err=True)
-    typer.echo(f"{len(table) - len(failed)} of {len(table)} sections are done. See {out / 'summary.csv'}.")
-    raise typer.Exit(int(len(failed) > 0))
-
-
 def _check_name(out: Path) -> None:
     from napari_strata.io.write import require_h5ad
 
@@ -137,10 +117,11 @@ def _check_name(out: Path) -> None:
 
 
 def _write(data: "AnnData", key: str, out: Path) -> None:
+    from napari_strata.core import slots
     from napari_strata.core.labelling import Labelling
     from napari_strata.io.writing import write_table
 
     if out.suffix.lower() == ".csv":
-        write_table(data.obs[[key, Labelling(key).confidence_key]].rename_axis("barcode"), out)
+        write_table(data.obs.filter([slots.SECTION, key, Labelling(key).confidence_key]).rename_axis("barcode"), out)
     else:
         strata.write(data, out)

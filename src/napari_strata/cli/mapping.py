@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 import napari_strata as strata
-from napari_strata.cli.common import Device, Section, Seed, job, opens_section
+from napari_strata.cli.common import Device, Section, Seed, job, opened, opens_section
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -47,9 +47,9 @@ def map_cells(
     from napari_strata.core import slots
     from napari_strata.mapping.export import export_mapping
 
-    with job(reads=[cells, section, annotations], writes=[out / "mapping.h5", out / "section_mapped.h5ad"]):
+    with job(reads=[cells, *section, annotations], writes=[out / "mapping.h5", out / "section_mapped.h5ad"]):
         reference = _reference(cells, annotations, sample=reference_sample, layer=reference_layer, genes_in=genes_in)
-        data = strata.read(section, **reading)
+        data = opened(section, reading)
         if labels is not None:
             slots.column(reference.obs, labels, "The reference")  # a misspelling should not cost the training
         mapping = strata.map_cells(

@@ -16,6 +16,7 @@ from napari_strata.cli.common import (
     Seed,
     annotation_column,
     job,
+    opened,
     opens_section,
 )
 from napari_strata.core.errors import StrataError
@@ -58,8 +59,8 @@ def rank(
     from napari_strata.io.writing import write_table
     from napari_strata.report.summaries import describe_agreement
 
-    with job(reads=[section, annotations, *(embeddings or [])], writes=[out, save]):
-        data = strata.read(section, **reading)
+    with job(reads=[*section, annotations, *(embeddings or [])], writes=[out, save]):
+        data = opened(section, reading)
         annotation = annotation_column(data, annotations, annotation)
         keys = _candidates(data, embeddings, sampler, seed, device)
         table = strata.rank_embeddings(
@@ -102,8 +103,8 @@ def validate(
     from napari_strata.report.summaries import describe_validation
 
     plot = plot or out.with_suffix(".png")
-    with job(reads=[section, annotations, *(embeddings or [])], writes=[out, plot]):
-        data = strata.read(section, **reading)
+    with job(reads=[*section, annotations, *(embeddings or [])], writes=[out, plot]):
+        data = opened(section, reading)
         if (column := annotation_column(data, annotations, annotation)) is None:
             raise StrataError("Validation needs known labels; give --annotation, or a table with --annotations.")
         keys = _candidates(data, embeddings, sampler, seed, device)

@@ -10,7 +10,7 @@ import json
 import os
 import zlib
 from base64 import b64decode, b64encode
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import asdict, dataclass, field, replace
@@ -28,14 +28,14 @@ if TYPE_CHECKING:
 P = ParamSpec("P")
 T = TypeVar("T")
 
-STARTS = ("read", "read_reference", "simulate_section", "simulate_reference")  # these return a new table
+STARTS = ("read", "join", "read_reference", "simulate_section", "simulate_reference")  # these return a new table
 CORRECTIONS = ("assign", "merge_domains", "split_domain", "exclude", "recolour")
-BY_HAND = (*CORRECTIONS, "add_annotations", "add_geojson", "place_image")
+BY_HAND = (*CORRECTIONS, "add_annotations", "add_geojson", "place_image", "describe_sections")
 ANALYSES = (
     "add_embeddings", "add_image", "sample_embeddings", "rank_embeddings", "keep_message_passed", "validate_ranking",
-    "find_domains", "set_domain_count", "segment", "spatially_variable_genes", "map_cells",
+    "find_domains", "set_domain_count", "segment", "spatially_variable_genes", "map_cells", "compare_conditions",
 )  # fmt: skip
-PATH_PARAMETERS = ("path", "source", "expression", "image")
+PATH_PARAMETERS = ("path", "source", "expression", "image", "sections", "table")
 SAMPLED_NAMES = 200  # enough to notice that spots were dropped, renamed or reordered
 MOST_MASK_BYTES = 2_500_000  # a bit for each of the most spots that are read
 
@@ -79,6 +79,19 @@ def operations_in(entries: Iterable[str]) -> list[Operation]:
     return operations
 
 
+def with_tables(start: Operation, table_of: Callable[[list[str]], Any]) -> dict[str, Any]:
+    """An opening's arguments. Each AnnData that was joined is replaced by what ``table_of`` makes of its log."""
+
+    def restored(value: Any) -> Any:
+        if isinstance(value, dict) and isinstance(value.get("log"), list):
+            return table_of(value["log"])
+        if isinstance(value, dict):
+            return {key: restored(each) for key, each in value.items()}
+        return list(map(restored, value)) if isinstance(value, list) else value
+
+    return {name: restored(value) if name == "sections" else value for name, value in start.arguments.items()}
+
+
 def shared_length(first: list[str], second: list[str]) -> int:
     """How many entries two logs begin with alike."""
     pairs = enumerate(zip(first, second, strict=False))
@@ -86,7 +99,7 @@ def shared_length(first: list[str], second: list[str]) -> int:
 
 
 def logged(function: Callable[P, T]) -> Callable[P, T]:
-    """Log each call that succeeds: in its ``section`` or, if it has none, in the table that it returns."""
+    """Log each call that succeeds: in its ``section`` or ``study`` or, if it has none, in the table that it returns."""
     signature = inspect.signature(function)
 
     @wraps(function)
@@ -94,7 +107,7 @@ def logged(function: Callable[P, T]) -> Callable[P, T]:
         bound = signature.bind(*args, **kwargs)
         for name, value in bound.arguments.items():
             bound.arguments[name] = list(value) if isinstance(value, Iterator) else value  # it is read twice
-        section: Any = bound.arguments.get("section")
+        section: Any = bound.arguments.get("section", bound.arguments.get("study"))
         parts: list[Operation] = []
         before = [] if section is None else keys_of(section)
         token = _parts.set(parts)
@@ -115,7 +128,9 @@ def append(
 ) -> None:
     """Log a call. One that another logged call made becomes a part of that."""
     given = {
-        name: _plain(name, value, section) for name, value in arguments.items() if name not in ("section", "device")
+        name: _plain(name, value, section)
+        for name, value in arguments.items()
+        if name not in ("section", "study", "device")
     }
     adds = sorted(set(keys_of(section)).difference(before))
     by_spot = [each for part in parts if part.call in CORRECTIONS for each in part.parts or [part]]
@@ -151,10 +166,18 @@ def _plain(name: str, value: Any, section: AnnData) -> Any:
         return {"log": entries_of(value)}
     if name in PATH_PARAMETERS and isinstance(value, str | os.PathLike):
         path = Path(value).expanduser()
-        is_here = name in ("path", "source") or path.exists()  # the others may be named from the section's folder
+        is_here = (
+            name in ("path", "source", "sections", "table") or path.exists()
+        )  # the others may be named from the section's folder
         return os.path.abspath(path) if is_here else str(value)  # noqa: PTH100 - a link counts where it lies
     if isinstance(value, np.generic):
         return value.item()
-    if isinstance(value, str | int | float | dict | None):
+    if hasattr(value, "columns"):
+        value = {
+            column: values.astype(object).where(values.notna(), None).to_dict() for column, values in value.items()
+        }
+    if isinstance(value, Mapping):  # a table's cells are no paths
+        return {str(key): _plain(name if name == "sections" else "", each, section) for key, each in value.items()}
+    if isinstance(value, str | int | float | None):
         return value
     return [_plain(name, each, section) for each in value] if isinstance(value, Iterable) else str(value)

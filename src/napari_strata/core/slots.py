@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,6 +19,9 @@ SPATIAL = "spatial"
 GRID = ("array_row", "array_col")
 UNS = "strata"
 EXCLUDED = "strata_excluded"
+SECTION, CONDITION, DONOR = "section", "condition", "donor"  # in a study
+MEASURED = "strata_measured"  # in varm: genes × sections, where not all have every gene
+SUMMED = "strata_spots"  # in a table of sums, how many spots each row stands for
 SEGMENT = "strata_segment"
 LABEL, PROPORTIONS, IMPUTED = "strata_label", "strata_proportions", "strata_imputed"
 LATENT, POSITION = "strata_latent", "strata_position"
@@ -26,13 +29,12 @@ FITTED = "strata_fitted_"  # starts the names of what a labelling keeps in obsm,
 PASSED_SUFFIX = "_passed"
 _MEASURED = re.compile(r"counts?$|^n_|_confidence$|area|volume|^(mean|max)\W|^(width|height)$", re.IGNORECASE)
 FORMAT_VERSION = 2  # of a saved section; docs/saved.md lists the differences
-SECTION_COLUMNS = ("library_id", "section", "section_id", "slice", "slice_id", "sample", "sample_id", "slide", "batch")
 MOST_LABELS = 60  # more cannot be told apart by colour
 MOST_TYPES = 1000  # an atlas has hundreds; a column with more holds names, not groups
 # The records of Strata's own steps, which key_added= must not overwrite.
 STEPS = (
-    "counts", "domains", "format_version", "genes", "log", "mapping", "outlines", "passed", "ranking", "reading",
-    "sampling", "sections", "segmentation", "validation", "view",
+    "conditions", "counts", "domains", "format_version", "genes", "log", "mapping", "measured", "outlines", "passed",
+    "ranking", "reading", "sampling", "sections", "segmentation", "validation", "view",
 )  # fmt: skip
 
 
@@ -89,23 +91,6 @@ def library_name(section: AnnData) -> str | None:
     return next(iter(names), None)
 
 
-def sections(table: AnnData) -> pd.Categorical | None:
-    """Which section each spot lies in, where the file holds several.
-
-    That is the column named when reading, else one whose values name the pictures, else one with a usual name.
-    """
-    obs, pictured = table.obs, set(libraries(table))
-    names = [name for usual in SECTION_COLUMNS for name in obs if str(name).lower() == usual]
-    if len(pictured) > 1:
-        names = [
-            name for name in obs if obs[name].dtype.kind != "f" and set(map(str, obs[name].unique())) <= pictured
-        ] + names
-    if "key" in (record := recorded(table, "sections")):
-        names = [record["key"]] if record["key"] in obs else []
-    name = next((name for name in names if is_labelling(obs[name], MOST_TYPES)), None)
-    return None if name is None else _as_text(obs[name])
-
-
 def embedding_keys(section: AnnData) -> list[str]:
     """Every numeric table in ``obsm`` but the coordinates and what Strata's results keep there."""
 
@@ -138,6 +123,12 @@ def column(obs: pd.DataFrame, name: str, owner: str = "The section") -> pd.Serie
     return obs[name]
 
 
+def column_called(table: pd.DataFrame, names: Iterable[str]) -> str | None:
+    """The first of these that the table has, in any letter case."""
+    known = {str(name).lower(): name for name in table.columns[::-1]}
+    return next((name if name in table else known[name.lower()] for name in names if name.lower() in known), None)
+
+
 def label_columns(section: AnnData) -> list[str]:
     """The ``obs`` columns that divide the spots into a few groups."""
     return [name for name in section.obs if name not in (*GRID, "in_tissue") and is_labelling(section.obs[name])]
@@ -145,13 +136,18 @@ def label_columns(section: AnnData) -> list[str]:
 
 def is_labelling(column: pd.Series, most: int = MOST_LABELS) -> bool:
     def could_be(distinct: pd.Series) -> bool:
-        is_measurement = distinct.dtype.kind in "fiu" and ((distinct % 1).any() or _MEASURED.search(str(column.name)))
-        return not is_measurement and len(distinct) <= most
+        is_measured = distinct.dtype.kind in "fiu" and ((distinct % 1).any() or is_measurement(column.name))
+        return not is_measured and len(distinct) <= most
 
     glance = _distinct(column.iloc[:: len(column) // 2000 + 1])  # this rules most columns out at once
     if len(glance) >= 2 and column.dtype == "category" and len(column.cat.categories) <= most:
         return True
     return could_be(glance) and could_be(distinct := _distinct(column)) and len(distinct) >= 2
+
+
+def is_measurement(name: object) -> bool:
+    """By its name alone."""
+    return bool(_MEASURED.search(str(name)))
 
 
 def _distinct(column: pd.Series) -> pd.Series:
@@ -209,11 +205,3 @@ def recorded(section: AnnData, step: str) -> dict[str, Any]:
 def reading_notes(section: AnnData) -> list[str]:
     """What was said when the section was opened."""
     return list(map(str, recorded(section, "reading").get("notes", ())))
-
-
-def _as_text(labels: pd.Series) -> pd.Categorical:
-    """Sorted categories of text, in which a missing label is one more."""
-    import pandas as pd
-
-    codes, names = pd.factorize(labels, use_na_sentinel=False)
-    return pd.Categorical(list(map(str, names)))[codes]

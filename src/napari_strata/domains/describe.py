@@ -16,12 +16,15 @@ from napari_strata.numerics.agreement import cluster_sums, contingency
 from napari_strata.preprocess.components import gene_components
 from napari_strata.preprocess.counts import expression_of, has_expression
 from napari_strata.preprocess.expression import Expression
+from napari_strata.preprocess.section_effects import evened
 from napari_strata.spatial.spot_graph import SpotGraph
+from napari_strata.study.sums import domain_shares
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
 MARKERS = 5  # as many as fit in a table's cell
+PRESENT = 0.01  # of a section's spots; fewer are strays
 LEADING = 20  # components; the later ones are mostly noise
 DEPTH_RATIO, LEFT_AFTER_THINNING = 1.5, 0.25  # a gap in depth that splits clusters, and "mostly gone" without it
 
@@ -39,7 +42,8 @@ def domain_table(section: AnnData, key: str | None = None) -> pd.DataFrame:
     Returns
     -------
     By domain: ``spots``, ``fragments``, ``coherence``, median ``counts``, ``markers``, ``follows_depth``, and a
-    ``verdict``: "own markers", "no own markers" or "cuts a gradient".
+    ``verdict``: "own markers", "no own markers" or "cuts a gradient". In a study, ``sections`` counts those of which
+    it makes up 1% or more.
 
     The verdict comes of ``own_markers``, the number of genes that are clearly higher than in every other domain, and
     of ``sharpness``, the share of its difference from a neighbour that lies across their border.
@@ -64,10 +68,14 @@ def domain_table(section: AnnData, key: str | None = None) -> pd.DataFrame:
     table = pd.DataFrame(
         {"spots": sizes, "fragments": pieces, "coherence": (inside - chance) / np.maximum(1 - chance, 1e-9)}
     )
+    if spot_graph.sections is not None:
+        table["sections"] = (domain_shares(section, key) >= PRESENT).sum().to_numpy()
     if has_expression(section):
         expression = expression_of(section)
         markers, sample = markers_of(section, spot_graph.spread(codes, -1)), spot_graph.sample
-        components = gene_components(expression.of_rows(sample.rows), sample.renumbered(), "spatial")[:, :LEADING]
+        components = gene_components(
+            evened(expression, spot_graph).of_rows(sample.rows), sample.renumbered(), "spatial"
+        )[:, :LEADING]
         table["markers"] = pd.Series(map(", ".join, markers.names(MARKERS)))
         table["own_markers"] = pd.Series(own_markers(markers)).reindex(range(k), fill_value=0)
         table["sharpness"] = sharpness(components, codes[spot_graph.sampled], sample, k)

@@ -11,19 +11,22 @@ from numpy.typing import ArrayLike
 
 from napari_strata.core import slots
 from napari_strata.core.errors import StrataError
+from napari_strata.core.notes import note
 from napari_strata.numerics.kernel import kernel
 from napari_strata.numerics.parallel import over_rows
 from napari_strata.preprocess.counts import expression_of
 from napari_strata.preprocess.expression import ROWS_PER_BLOCK, Expression
+from napari_strata.study.compare import WHOLE_SECTIONS, sets_sections_apart
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
 
 def differential_genes(section: AnnData, first: ArrayLike, second: ArrayLike) -> pd.DataFrame:
-    """Compare two groups of spots by Welch's t-test on log-normalised expression.
+    """Find the markers between two groups of spots, by Welch's t-test on log-normalised expression.
 
-    Neighbouring spots are not independent, so the p-values order the genes but overstate the evidence.
+    Neighbouring spots are not independent, so the p-values order the genes but overstate the evidence. These are
+    markers; for a difference between sections or conditions, use `compare_conditions`.
 
     Parameters
     ----------
@@ -49,6 +52,8 @@ def differential_genes(section: AnnData, first: ArrayLike, second: ArrayLike) ->
     groups = np.where((ours == theirs) | slots.left_out(section), 2, theirs.astype(int))  # 2 is on neither side
     if min((groups == 0).sum(), (groups == 1).sum()) < 2:
         raise StrataError("Each side needs at least two spots that are not on the other; choose other groups.")
+    if sets_sections_apart(section, groups == 0, groups == 1):
+        note(f"{WHOLE_SECTIONS} Use compare_conditions.")
     expression = expression_of(section)
     sums, squares, sizes, _ = (part[:2] for part in _sums(expression, groups, slots.left_out(section)))
     means, variances = _moments(sums, squares, sizes)

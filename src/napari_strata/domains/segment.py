@@ -32,8 +32,10 @@ from napari_strata.embeddings.sample import DEFAULT_SAMPLERS, sampler_names
 from napari_strata.numerics.agreement import adjusted_rand
 from napari_strata.numerics.discriminant import discriminant
 from napari_strata.numerics.parallel import serial_blas
+from napari_strata.spatial.patches import in_patches
+from napari_strata.spatial.sections import sections_of
 from napari_strata.spatial.spacing import spot_spacing
-from napari_strata.spatial.spot_graph import SpotGraph, in_patches
+from napari_strata.spatial.spot_graph import SpotGraph
 from napari_strata.spatial.surroundings import Surroundings
 
 if TYPE_CHECKING:
@@ -157,7 +159,7 @@ def segment(
         sure[codes >= 0] = margins(pool.features[codes >= 0], codes[codes >= 0])
     else:
         if method == "guided":
-            chances = _guided(pool.features, classes, surroundings, slots.sections(whole))
+            chances = _guided(pool.features, classes, surroundings, sections_of(whole))
         codes, sure = np.where(is_used, chances.argmax(axis=1), -1), chances.max(axis=1)
         codes[classes >= 0] = classes[classes >= 0]
     sure[classes >= 0] = 1
@@ -185,7 +187,7 @@ def segment(
 def _side_by_side(section: AnnData) -> np.ndarray:
     """The coordinates, with each section apart from the others."""
     xy = slots.coordinates(section)
-    if (sections := slots.sections(section)) is not None:
+    if (sections := sections_of(section)) is not None:
         xy[:, 0] += sections.codes * 2 * (np.nanmax(xy[:, 0]) - np.nanmin(xy[:, 0]))
     return xy
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from napari_strata.embeddings.pca_views import PcaViews
 from napari_strata.preprocess.components import gene_components, spatial_components
-from napari_strata.preprocess.section_effects import without_section_effects
 from napari_strata.spatial.autocorrelation import moran_z, morans_i
 from napari_strata.spatial.smoothing import diffuse
 from napari_strata.spatial.spot_graph import SpotGraph
@@ -30,7 +29,7 @@ def is_structured(pca: PcaViews) -> bool:
     if _highest_z(sample, pca.own["variable"]) > PLAIN_Z:
         return True
     shuffled = pca.expression.of_rows(np.random.default_rng(0).permutation(sample.rows))
-    by_chance = without_section_effects(gene_components(shuffled, sample.renumbered(), "spatial"), sample)
+    by_chance = gene_components(shuffled, sample.renumbered(), "spatial")
     noise = np.random.default_rng(0).standard_normal((len(sample), NOISE_DRAWS), np.float32)
     real, chance = (
         _wide_moran(sample, spatial_components(each, sample, WIDE)[:, :MEASURED]).max()

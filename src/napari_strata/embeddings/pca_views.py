@@ -15,7 +15,7 @@ from napari_strata.numerics.points import standardised
 from napari_strata.preprocess.components import Genes, gene_components, spatial_components
 from napari_strata.preprocess.counts import expression_of
 from napari_strata.preprocess.expression import Expression
-from napari_strata.preprocess.section_effects import without_section_effects
+from napari_strata.preprocess.section_effects import evened, without_section_effects
 from napari_strata.preprocess.unusual import unusual_spots
 from napari_strata.spatial.autocorrelation import morans_i
 from napari_strata.spatial.smoothing import diffuse, smoothing_time
@@ -53,14 +53,14 @@ class PcaViews:
 
     @classmethod
     def from_counts(cls, section: AnnData, spot_graph: SpotGraph) -> Self:
-        expression, kinds = expression_of(section, all_genes=False), get_args(Genes)
+        expression, kinds = evened(expression_of(section, all_genes=False), spot_graph), get_args(Genes)
         if spot_graph.sample is not spot_graph:
             report("Looking for small structures")
             spot_graph.sample_also(unusual_spots(expression, spot_graph))
-        made = parallel_map(
-            lambda genes: without_section_effects(gene_components(expression, spot_graph, genes), spot_graph), kinds
-        )
+        made = parallel_map(lambda genes: gene_components(expression, spot_graph, genes), kinds)
         plain = dict(zip(kinds, track(made, "Preparing the counts", len(kinds)), strict=True))
+        if not expression.are_counts:
+            plain = {genes: without_section_effects(values, spot_graph) for genes, values in plain.items()}
         views = {
             genes: _leaning_on_neighbours(values, expression.depth[spot_graph.rows], spot_graph)
             for genes, values in plain.items()

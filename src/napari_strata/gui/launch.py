@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import gc
+import os
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from napari_strata.gui.canvas.layers import add_section
-from napari_strata.gui.reader import open_path
+from napari_strata.gui.reader import as_open, open_paths
 from napari_strata.gui.workspace.open_section import OpenSection
 from napari_strata.io.files import PathLike
-from napari_strata.io.scene import scene_of
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -18,13 +19,13 @@ if TYPE_CHECKING:
     from napari_strata.gui.strata_dock import StrataDock
 
 
-def view(section: AnnData | PathLike, *, block: bool = True, **options: Any) -> Viewer:
+def view(section: AnnData | PathLike | Sequence[PathLike], *, block: bool = True, **options: Any) -> Viewer:
     """Open a section in napari, with the Strata dock.
 
     Parameters
     ----------
     section
-        An AnnData, into which the dock writes its results, or a path.
+        An AnnData, into which the dock writes its results, or a path. Several paths, or a sample sheet, are a study.
     block
         Whether a script waits here until the window closes. A notebook never waits.
     options
@@ -45,15 +46,9 @@ def view(section: AnnData | PathLike, *, block: bool = True, **options: Any) -> 
     from anndata import AnnData
 
     if isinstance(section, AnnData):
-        data = section
-        opened = OpenSection(
-            "section",
-            scene_of(data),
-            lambda: data,
-            f"...  # your AnnData of {data.n_obs} spots and {data.n_vars} genes",
-        )
+        opened = as_open("section", section, f"...  # your AnnData of {section.n_obs} spots and {section.n_vars} genes")
     else:
-        opened = open_path(section, **options)
+        opened = open_paths([section] if isinstance(section, str | os.PathLike) else section, **options)
     viewer, _ = open_window(opened)
     if block:
         napari.run()

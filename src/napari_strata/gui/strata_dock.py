@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from qtpy.QtWidgets import QFrame, QStackedWidget, QTabBar
 
 from napari_strata.gui.controls.layout import Column
+from napari_strata.gui.steps.compare.dock import CompareDock
 from napari_strata.gui.steps.dock import Dock
 from napari_strata.gui.steps.domains.dock import DomainsDock
 from napari_strata.gui.steps.genes.dock import GenesDock
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 
 STEPS = {
     "Section": SectionDock, "Rank": RankDock, "Domains": DomainsDock, "Genes": GenesDock, "Judge": JudgeDock,
-    "Cells": MapCellsDock,
+    "Cells": MapCellsDock, "Compare": CompareDock,
 }  # fmt: skip
 STEP_BAR = """
 QTabBar { background: transparent; border: none }
@@ -55,7 +56,9 @@ class StrataDock(Dock):
         for number, (name, page) in enumerate(self.pages.items(), 1):
             self.steps.addTab(f"{number} {name}")
             self._stack.addWidget(page)
+            page.leads_to.connect(self.turn_to)
         self._stack.addWidget(self._selection)
+        self._selection.leads_to.connect(self.turn_to)
         self.steps.currentChanged.connect(self._show_page)
         self.steps.tabBarClicked.connect(self._show_page)
         rule.setFixedHeight(1)

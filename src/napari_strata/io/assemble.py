@@ -17,6 +17,7 @@ from napari_strata.core.notes import note
 from napari_strata.io import limits
 from napari_strata.io.barcodes import Barcodes
 from napari_strata.io.count_tables import TOTAL
+from napari_strata.io.headers import no_spot
 from napari_strata.io.labels import typed
 from napari_strata.io.numbers import as_numbers
 from napari_strata.io.samples.names import POSITIONS, Match
@@ -28,9 +29,9 @@ if TYPE_CHECKING:
     from anndata import AnnData
 
 
-def cell_table(path: Path, *needed: str) -> pd.DataFrame:
+def cell_table(path: Path, *needed: str, **options: bool) -> pd.DataFrame:
     """A table with the needed columns, whatever their letter case there."""
-    table = read_table(path)
+    table = read_table(path, no_spot, **options)
     spelling = {name.lower(): name for name in needed if name not in table}
     table = table.rename(columns=lambda name: spelling.get(name.lower(), name))
     if missing := [name for name in needed if name not in table]:

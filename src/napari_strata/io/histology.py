@@ -24,6 +24,7 @@ from napari_strata.io.colour_modes import on_white
 from napari_strata.io.files import PathLike
 from napari_strata.io.images import Slide, displayable, read_slide
 from napari_strata.io.scale import TOLERANCE, grid_of, microns_per_unit, scale_factor
+from napari_strata.spatial.sections import sections_of
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -134,7 +135,7 @@ def add_image(
     >>> Image.new("RGB", (400, 400), "pink").save("stain.png")
     >>> strata.add_image(strata.simulate_section(n_spots=100), "stain.png", image_scale=0.25)
     """
-    file, parts = packed.found(path), slots.sections(section)
+    file, parts = packed.found(path), sections_of(section)
     if image_scale is not None and not image_scale > 0:
         raise StrataError(f"image_scale={image_scale} is not positive; give the picture's pixels for each unit.")
     if parts is not None and library not in parts.categories:

@@ -26,6 +26,7 @@ from napari_strata.io.upright import libraries_for_scanpy
 from napari_strata.preprocess.counts import describe_counts
 from napari_strata.preprocess.gene_names import with_gene_names
 from napari_strata.preprocess.matrices import name_counts
+from napari_strata.spatial.sections import name_key, require_told_apart
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -72,7 +73,8 @@ def read(
     image, image_scale
         A picture to lay under the spots, and its pixels for each unit of the coordinates.
     section_key
-        The ``obs`` column that tells several sections apart; ``""`` for none.
+        The ``obs`` column that tells several sections apart, ``"z"`` for the third coordinate, or ``"none"``. By
+        default it is found from the columns' names, and from which spots lie on each other.
 
     Returns
     -------
@@ -137,6 +139,15 @@ def quick_scene(path: Path, **given: Any) -> Scene | None:
     return None
 
 
+def sample_names(path: Path) -> list[str]:
+    """Those of a folder's or an archive's samples, if it holds several."""
+    try:
+        _sample_at(packed.found(path), Options())
+    except Ambiguous as question:
+        return list(map(str, question.choices)) if question.option == "sample" else []
+    return []
+
+
 def files_read(path: Path, **given: Any) -> list[Path]:
     """The files that reading this path may use, as far as that can be told quickly."""
     with suppress(PackedError, StrataError):
@@ -151,9 +162,13 @@ def _section_at(path: Path, options: Options) -> AnnData:
     section: AnnData = sample.format.read(sample, options)
     settle_counts(section, options.layer, path)
     if options.section_key is not None:
-        if options.section_key:
-            slots.column(section.obs, options.section_key)
-        slots.record(section, "sections", key=options.section_key)
+        name_key(section, options.section_key)
+    try:
+        require_told_apart(section)
+    except Ambiguous:
+        if "format_version" not in section.uns.get(slots.UNS, {}):
+            raise
+        name_key(section, "")  # it was saved as one section, and so opens as one
     if options.image is not None and (image := sample.locate(options.image)) != sample.shows:
         add_image(section, image, image_scale=options.image_scale)
         sample.use(image)

@@ -18,6 +18,7 @@ from napari_strata.io.files import PathLike, reading
 from napari_strata.io.numbers import as_numbers
 from napari_strata.io.tables import peek, read_table, table_name
 from napari_strata.io.text import read_json, read_start
+from napari_strata.spatial.sections import sections_of
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -97,7 +98,7 @@ def in_pixels(section: AnnData, library: str | None) -> np.ndarray:
 
 
 def _of_one_section(section: AnnData, library: str | None) -> tuple[np.ndarray, dict[str, Any]]:
-    xy, parts = slots.coordinates(section), slots.sections(section)
+    xy, parts = slots.coordinates(section), sections_of(section)
     if parts is not None:
         library = choose("The file", "sections", "library", library, list(parts.categories))
         xy[parts != library] = np.nan

@@ -11,6 +11,7 @@ from napari_strata.core import slots
 from napari_strata.io.histology import ORIGINAL, histology_of
 from napari_strata.io.images import PREVIEW_SIDE
 from napari_strata.io.scale import spot_diameter
+from napari_strata.spatial.sections import sections_of
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -24,7 +25,7 @@ def libraries_for_scanpy(section: AnnData) -> dict[str, Any]:
     libraries = dict(section.uns[slots.SPATIAL])
     if slots.SPATIAL not in section.obsm:
         return libraries
-    xy, sections = slots.coordinates(section), slots.sections(section)
+    xy, sections = slots.coordinates(section), sections_of(section)
     for name, library in slots.libraries(section).items():
         own = xy if sections is None or name not in sections.categories else xy[sections == name]
         if "placement" in library and "images" in library:

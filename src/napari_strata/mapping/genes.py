@@ -10,9 +10,8 @@ import pandas as pd
 
 from napari_strata.core.errors import StrataError
 from napari_strata.preprocess.expression import Expression, scale_rows
-from napari_strata.preprocess.gene_names import aliases, find_genes
+from napari_strata.preprocess.gene_names import FEWEST_SHARED, aliases, find_genes
 
-FEWEST_SHARED = 10  # fewer genes in common mean another species, or another kind of gene name
 MITOCHONDRIAL_OR_RIBOSOMAL = r"MT-.+|M?RP[LS]\d+[A-Z]?\d?|RPLP\d|RPSA"
 FLAT_DETECTED, FLAT_VARIATION = 0.98, 0.3  # seen everywhere and nearly constant, so it tells no types apart
 

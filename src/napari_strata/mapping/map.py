@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from napari_strata.core import log, slots
+from napari_strata.core import log
 from napari_strata.core.errors import require_at_least
 from napari_strata.core.progress import report
 from napari_strata.mapping import chain, trust
@@ -28,6 +28,7 @@ from napari_strata.numerics.parallel import serial_blas
 from napari_strata.numerics.pca import principal_axes, principal_components
 from napari_strata.preprocess.counts import counts_of
 from napari_strata.preprocess.expression import Expression
+from napari_strata.spatial.sections import sections_of
 from napari_strata.spatial.smoothing import smoothing_time
 from napari_strata.spatial.spot_graph import SpotGraph
 
@@ -146,7 +147,7 @@ def map_cells(
     spots = Spots(
         section.obs_names.to_numpy(object), spot_graph.rows, spot_graph.xy, spot_counts, spot_latent, spot_pca,
         spot_presence * (spot_counts.sum(axis=1) > 0), spot_graph.is_lattice,
-        np.array([] if (parts := slots.sections(section)) is None else parts[spot_graph.rows], dtype=str),
+        np.array([] if (parts := sections_of(section)) is None else parts[spot_graph.rows], dtype=str),
     )  # fmt: skip
     settings = {
         "n_variable_genes": n_variable_genes, "n_shared_genes": n_shared_genes, "batch_key": batch_key or "",

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from napari_strata.core import slots
 from napari_strata.core.errors import StrataError
 from napari_strata.preprocess.expression import Expression, scale_rows
-from napari_strata.preprocess.matrices import Matrix, X, counts_among, matrices_of, raw_beyond
+from napari_strata.preprocess.matrices import RAW, Matrix, X, counts_among, matrices_of, raw_beyond
 from napari_strata.preprocess.recovery import LOG_BASES, as_given, smallest_in_rows, unlogged
 
 if TYPE_CHECKING:
@@ -21,21 +22,35 @@ def has_expression(table: AnnData) -> bool:
     return bool(matrices_of(table))
 
 
-def expression_of(table: AnnData, name: str = "The section", *, all_genes: bool = True) -> Expression:
+def expression_of(
+    table: AnnData, name: str = "The section", *, all_genes: bool = True, unshared: bool = False
+) -> Expression:
     """The counts that ``X`` was made from; failing that, its transformed values.
 
     ``all_genes`` adds the genes that are only in ``raw``, where scanpy leaves those that are not highly variable.
+    ``unshared`` adds those that only some of a study's sections measured.
     """
     if not (matrices := matrices_of(table)):
         raise StrataError(f"{name} has no counts; open it with its count matrix, or add embeddings.")
     counts = counts_among(matrices)
     values, var = (counts.recovery or as_given)(counts.load(name)), counts.var
+    if not unshared and counts.layer != RAW and not (is_shared := measured_in(table).all(axis=1).to_numpy()).all():
+        values, var = values[:, np.flatnonzero(is_shared)], var[is_shared]
     if all_genes and (raw := raw_beyond(counts, matrices)):
         only_in_raw = ~raw.var.index.isin(var.index)
         others = _on_the_scale_of(counts, values, raw, name) if counts.gives_counts else raw.load(name)
         values = sparse.hstack([values, others[:, only_in_raw]], format="csr")
         var = pd.concat([var, raw.var[only_in_raw]], join="inner")
     return Expression(values, var, counts.source, counts.gives_counts)
+
+
+def measured_in(table: AnnData) -> pd.DataFrame:
+    """Genes × sections. It has no columns unless a study's sections measured different genes."""
+    names = list(map(str, slots.recorded(table, "measured").get("sections", ())))
+    if np.shape(table.varm.get(slots.MEASURED, ()))[1:] != (len(names),):
+        return pd.DataFrame(index=table.var_names, dtype=bool)
+    measured = pd.DataFrame(np.asarray(table.varm[slots.MEASURED], bool), table.var_names, names)
+    return measured.filter(list(pd.unique(table.obs[slots.SECTION]))) if slots.SECTION in table.obs else measured
 
 
 def counts_of(table: AnnData, name: str) -> Expression:

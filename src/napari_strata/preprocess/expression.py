@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from napari_strata.numerics.kernel import kernel
+
 Transform = Literal["log", "sqrt"]
 
 ROWS_PER_BLOCK = 20_000  # a few milliseconds of work
@@ -40,6 +42,28 @@ class Expression:
         scaled = scale_rows(self.values, (depth or self.usual_depth) / np.maximum(self.depth, 1e-9))
         (np.log1p if transform == "log" else np.sqrt)(scaled.data, out=scaled.data)
         return scaled
+
+
+@dataclass(frozen=True)
+class EvenedExpression(Expression):
+    """Several sections' counts, which are corrected as rows are taken out, so that no second copy of all is held."""
+
+    factors: np.ndarray  # sections × genes
+    sections: np.ndarray  # each row's
+
+    def of_rows(self, rows: np.ndarray | slice) -> Expression:
+        taken = self.values[rows].copy() if isinstance(rows, slice) else self.values[rows]
+        _scale_entries(taken.indptr, taken.indices, taken.data, self.sections[rows], self.factors)
+        return Expression(taken, self.var, self.source, self.are_counts)
+
+
+@kernel
+def _scale_entries(
+    starts: np.ndarray, genes: np.ndarray, values: np.ndarray, sections: np.ndarray, factors: np.ndarray
+) -> None:
+    for row in range(len(sections)):
+        for entry in range(starts[row], starts[row + 1]):
+            values[entry] *= factors[sections[row], genes[entry]]
 
 
 def scale_rows(values: sparse.csr_array, factors: np.ndarray) -> sparse.csr_array:

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from napari_strata.core import slots
 from napari_strata.core.errors import StrataError
 from napari_strata.core.notes import listed
-from napari_strata.preprocess.counts import expression_of
+from napari_strata.preprocess.counts import expression_of, measured_in
 from napari_strata.preprocess.gene_names import NAME_COLUMN, aliases, exact_names, spelling
 
 if TYPE_CHECKING:
@@ -20,7 +21,8 @@ class GeneIndex:
     """A section's log-normalised expression, stored by gene."""
 
     def __init__(self, section: AnnData) -> None:
-        expression = expression_of(section)
+        expression = expression_of(section, unshared=True)
+        self._measured, self._sections = measured_in(section), section.obs.get(slots.SECTION)
         var = self.var = expression.var
         self.unit = "log counts" if expression.are_counts else "as in the file"
         self._columns = expression.normalised().tocsc()
@@ -36,6 +38,8 @@ class GeneIndex:
         columns, at = self._columns, self._position(gene)
         values, entries = np.zeros(columns.shape[0], np.float32), slice(*columns.indptr[at : at + 2])
         values[columns.indices[entries]] = columns.data[entries]
+        if self._sections is not None and at < len(self._measured) and not (measured := self._measured.iloc[at]).all():
+            values[self._sections.isin(measured.index[~measured]).to_numpy()] = np.nan
         return values
 
     def title(self, gene: str) -> str:

@@ -11,6 +11,7 @@ import pandas as pd
 NAME_COLUMN = re.compile(
     r"(gene|feature|ensembl)?[ _.]?(gene)?[ _.]?(id|name|symbol)s?|gene|ensembl|accession", re.IGNORECASE
 )
+FEWEST_SHARED = 10  # fewer genes in common mean another species, or another kind of gene name
 SEURATDISK_COLUMNS = ("_index", "features")  # where it leaves the names of the genes that it numbers
 # Cell Ranger joins a genome to a gene with underscores, which Seurat turns into dashes and R into points. A single
 # dash or point is part of many symbols, so it counts only after the name of a known genome.

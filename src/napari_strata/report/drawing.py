@@ -29,6 +29,7 @@ LIMITS = {"width": (30, 1200), "height": (30, 1200), "dpi": (20, 1200)}  # from 
 MOST_PIXELS = 15_000  # a square of them takes a gigabyte
 MM_PER_INCH, POINTS_PER_INCH = 25.4, 72
 LINE = 1.5  # the height of a line of text, in font sizes
+LETTER = 0.62  # its average width, in font sizes
 BAR_LINES = 3  # a colour bar, its numbers and its unit
 OUTLINE_WIDTH = 0.7  # points
 TALLEST = 1.5  # a panel's height over its width
@@ -117,6 +118,7 @@ def figure_of(
             _draw_outlines(axes, outlines.rimmed(OUTLINE_WIDTH * units_per_point))
         axes.set(xlim=(low[0], high[0]), ylim=(high[1], low[1]), aspect="equal")
         axes.set_title(title, parse_math=False, color=ink, size=1.15 * font_size, pad=font_size / 2)
+        _draw_section_names(axes, scene, max((high - low) / [tissue_width, tissue_height]), font_size)
         if scene.microns is not None:
             _draw_scale_bar(axes, bounds, scene.microns, font_size)
         _draw_key(place(left, top + tissue_height, tissue_width, key_height), panel, cell_width / line, font_size, ink)
@@ -155,6 +157,18 @@ def _draw_outlines(axes: Axes, outlines: Outlines) -> None:
     axes.add_collection(lines)
 
 
+def _draw_section_names(axes: Axes, scene: Scene, units_per_inch: float, font_size: float) -> None:
+    """All in one size, at which the longest fits over its section."""
+    room = min((frame.room / len(frame.title) for frame in scene.frames.values()), default=0)
+    size = min(room / units_per_inch * POINTS_PER_INCH / LETTER, font_size)
+    box = {"color": "white", "alpha": 0.8, "pad": 0.5}
+    for frame in scene.frames.values():
+        axes.annotate(
+            frame.title, frame.title_place - [0, scene.spot_diameter], (0, size / 4), textcoords="offset points",
+            ha="center", va="bottom", size=size, bbox=box, parse_math=False,
+        )  # fmt: skip
+
+
 def _draw_scale_bar(axes: Axes, bounds: tuple[np.ndarray, np.ndarray], microns: float, font_size: float) -> None:
     """Black with a white rim, since it may lie on any colour."""
     from matplotlib.patheffects import withStroke
@@ -172,7 +186,7 @@ def _legend_of(labels: Colouring, width_in_lines: float) -> tuple[dict[str, str]
     """The entries, and how many columns of them fit."""
     shown = [(name, colour) for name, colour in (labels.key or {}).items() if name not in labels.hidden]
     entries = dict(shown[:MOST_IN_LEGEND])
-    entry_width = (3 + 0.62 * max(map(len, entries), default=0)) / LINE  # a swatch, and letters of average width
+    entry_width = (3 + LETTER * max(map(len, entries), default=0)) / LINE  # a swatch, and the letters
     return entries, max(int((width_in_lines - 1) / entry_width), 1)
 
 

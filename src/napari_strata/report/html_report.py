@@ -24,17 +24,24 @@ from napari_strata.report.catalogue import Catalogue
 from napari_strata.report.colouring import Colouring, number_colouring
 from napari_strata.report.drawing import Page, figure_of
 from napari_strata.report.numbers import as_text
+from napari_strata.report.study_charts import plot_shares, plot_volcano
 from napari_strata.report.summaries import describe_domains
+from napari_strata.study.compare import ConditionComparison, comparison_of
+from napari_strata.study.table import section_table
 
 if TYPE_CHECKING:
     import pandas as pd
     from anndata import AnnData
+    from matplotlib.figure import Figure
 
+DPI = 130  # sharp on a screen
 MOST_ANNOTATIONS, MOST_ROWS = 3, 10  # so that the report stays a few screens long
 
 
 def write_report(section: AnnData, path: PathLike, *, key: str | None = None, title: str = "Section") -> None:
     """Write the section's checks and results as one HTML file, with the figures inside it.
+
+    A study's also has its sections, the domains' shares in each, and the last comparison of conditions.
 
     Parameters
     ----------
@@ -54,13 +61,28 @@ def write_report(section: AnnData, path: PathLike, *, key: str | None = None, ti
     checks, scene = check_section(section, key), scene_of(section)
     figures = []
     for colouring in track(_colourings(section, key, checks), "Drawing the report"):
-        figure_of(scene, [colouring], page=Page(width=150, dpi=130)).savefig(png := BytesIO(), format="png")
-        figures.append((colouring.title, b64encode(png.getvalue()).decode()))
-    tables = {heading: _cells(table) for heading, table in _tables(section, key).items()}
+        page_size = Page(width=240 if scene.frames else 150, dpi=DPI)
+        figures.append((colouring.title, _encoded(figure_of(scene, [colouring], page=page_size))))
+    facts, tables = _facts(section, key, checks), _tables(section, key)
+    if scene.frames:
+        facts.insert(0, f"A study of {len(scene.frames)} sections.")
+        tables = {"Sections": section_table(section)} | tables
+        if labelling_of(section, key).is_in(section):
+            figures.append(("Shares by section", _encoded(plot_shares(section, key))))
+    if (result := comparison_of(section)) and result.key == labelling_of(section, key).key:
+        facts.append(f"{result.first} against {result.second}. {result.summary}")
+        figures.append(("Volcano plots", _encoded(plot_volcano(result))))
+        tables |= _comparison_tables(result)
     template = jinja2.Template(files(__package__).joinpath("report.html").read_text("utf-8"), autoescape=True)
-    page = template.render(title=title, facts=_facts(section, key, checks), figures=figures, tables=tables)
+    cells = {heading: _cells(table) for heading, table in tables.items()}
+    page = template.render(title=title, facts=facts, figures=figures, tables=cells, is_study=bool(scene.frames))
     with writing(path) as partial:
         partial.write_text(page, "utf-8")
+
+
+def _encoded(figure: Figure) -> str:
+    figure.savefig(png := BytesIO(), format="png", dpi=DPI)
+    return b64encode(png.getvalue()).decode()
 
 
 def _facts(section: AnnData, key: str | None, checks: Checks) -> list[str]:
@@ -98,6 +120,14 @@ def _tables(section: AnnData, key: str | None) -> dict[str, pd.DataFrame]:
         if "table" in (record := slots.recorded(section, step)):
             tables[heading] = record["table"].head(MOST_ROWS).drop(columns="reason", errors="ignore")
     return tables
+
+
+def _comparison_tables(result: ConditionComparison) -> dict[str, pd.DataFrame]:
+    sides = f"{result.first} (first) against {result.second}"
+    return {
+        f"Shares: {sides}": result.composition,
+        f"The clearest genes: {sides}": result.genes.head(3 * MOST_ROWS).set_index("gene"),
+    }
 
 
 def _cells(table: pd.DataFrame) -> list[list[Any]]:

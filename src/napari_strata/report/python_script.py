@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from pprint import pformat
 from typing import TYPE_CHECKING, Any
@@ -69,7 +70,14 @@ def _building(name: str, entries: list[str], table: AnnData | None = None) -> li
     if start is None:
         lines, known = [f"{name} = ...  # your AnnData"], None
     else:
-        lines, known = [f"{name} = {call_text(start.call, **start.arguments)}"], set(start.adds)
+        lines, known, parts = [], set(start.adds), count(1)
+
+        def variable_for(logged: list[str]) -> _Variable:
+            lines.extend(_building(variable := f"{name}_part_{next(parts)}", logged))
+            return _Variable(variable)
+
+        arguments = log.with_tables(start, variable_for)
+        lines.append(f"{name} = {call_text(start.call, **arguments)}")
     for operation in operations:
         if known is not None and table is not None:
             lines += _own_columns(operation, table, known)
@@ -160,4 +168,7 @@ def _mask_text(packed: dict[str, str], name: str) -> _Variable:
 
 
 def _literal(value: Any) -> str:
-    return repr(value) if isinstance(value, str) else pformat(value, width=LINE_WIDTH, compact=True)
+    """Long lists are wrapped. Paths are not, so that they can be found and changed."""
+    return (
+        pformat(value, width=LINE_WIDTH, compact=True) if isinstance(value, list) and len(value) > 20 else repr(value)
+    )

@@ -14,6 +14,8 @@ from scipy.spatial import KDTree
 from napari_strata.core import slots
 from napari_strata.core.errors import StrataError
 from napari_strata.spatial.graph import lattice_radius, row_standardised, spatial_graph
+from napari_strata.spatial.patches import in_patches
+from napari_strata.spatial.sections import sections_of
 from napari_strata.spatial.spacing import spot_spacing
 
 if TYPE_CHECKING:
@@ -23,7 +25,6 @@ if TYPE_CHECKING:
 MOST_FITTED, SAMPLED = 40_000, 20_000  # beyond a few Visium sections' worth, a sample fits as well
 MOST_CLUSTERED, SMALL_PATCH_SIDE = 6000, 3  # a whole Visium section; patches just wide enough to have neighbours
 PATCH_SIDE = 12  # in steps between neighbours
-_EVEN_SPREAD = (0.7548776662, 0.5698402910)  # the plastic number's inverse powers, whose multiples never line up
 
 
 class SpotGraph:
@@ -42,21 +43,23 @@ class SpotGraph:
     ) -> None:
         """No edge joins spots with different numbers in ``sections``."""
         placed = np.flatnonzero(slots.complete(xy))
-        part = np.zeros(len(placed), np.int64) if sections is None else sections[placed].astype(np.int64)
+        part = (
+            np.zeros(len(placed), np.int64) if sections is None else np.unique(sections[placed], return_inverse=True)[1]
+        )
         order = np.lexsort((*xy[placed].T, part))
         self.rows, self._n_obs = placed[order], len(xy)
-        self.xy, self.sections = xy[self.rows], None if sections is None else part[order]
+        self.xy, self.sections = xy[self.rows], part[order] if part.any() else None
         if len(placed) < 3:
             raise StrataError(f"Only {len(placed)} spots have coordinates; at least three are needed.")
         parts = np.split(self.xy, np.flatnonzero(np.diff(part[order])) + 1)
-        self._largest_part = max(parts, key=len)
+        self._parts, self._largest_part = parts, max(parts, key=len)
         graphs = [spatial_graph(part_xy, radius=radius, n_neighbors=n_neighbors) for part_xy in parts]
         self.connectivities = graphs[0] if len(graphs) == 1 else sparse.csr_array(sparse.block_diag(graphs))
 
     @classmethod
     def of(cls, section: AnnData, xy: np.ndarray | None = None, **weights: Any) -> Self:
         """Without the spots that the user excluded, and those on the glass."""
-        sections = slots.sections(section)
+        sections = sections_of(section)
         xy = np.where(slots.left_out(section)[:, None], np.nan, slots.coordinates(section) if xy is None else xy)
         return cls(xy, None if sections is None else sections.codes, **weights)
 
@@ -116,15 +119,32 @@ class SpotGraph:
         """The spot graph of the `thinned` spots."""
         return self.sample._of_spots(self.thinned)
 
-    def tiles(self, side: float) -> np.ndarray:
-        """Each spot's square tile, numbered from 0."""
-        x, y = ((self.xy - self.xy.min(axis=0)) // (side * self.spacing)).astype(np.int64).T
+    @cached_property
+    def spots_by_section(self) -> list[np.ndarray]:
+        """Where in this spot graph each section's spots lie."""
+        return np.split(
+            np.arange(len(self)), [] if self.sections is None else np.flatnonzero(np.diff(self.sections)) + 1
+        )
+
+    @cached_property
+    def _spacings(self) -> np.ndarray:
+        """Each section's, since they may be in pixels of different sizes."""
+        return np.array([self.spacing] if self.sections is None else list(map(spot_spacing, self._parts)))
+
+    def tiles(self, side: float | np.ndarray) -> np.ndarray:
+        """Each spot's square tile, from 0. The side is in steps between neighbours, and may vary by section."""
         section = 0 if self.sections is None else self.sections
+        x, y = ((self.xy - self.xy.min(axis=0)).T // (side * self._spacings)[section]).astype(np.int64)
         return np.unique((section * (y.max() + 1) + y) * (x.max() + 1) + x, return_inverse=True)[1]
 
     def in_patches(self, share: float, side: float) -> np.ndarray:
-        """As `in_patches`, with the side in steps between neighbours."""
-        return in_patches(self.xy, share, side * self.spacing)
+        """As `in_patches`, with the side in steps between neighbours. Each section gives its share."""
+        if self.sections is None:
+            return in_patches(self.xy, share, side * self.spacing)
+        return np.concatenate([
+            in_patches(self.xy[spots], share, side * self._spacings[self.sections[spots[0]]], turn=number)
+            for number, spots in enumerate(self.spots_by_section)
+        ])  # fmt: skip
 
     def pieces(self, labels: np.ndarray) -> np.ndarray:
         """A number for each connected area of one label."""
@@ -143,7 +163,7 @@ class SpotGraph:
         """A spot graph for each section."""
         if self.sections is None:
             return [self]
-        return [self._of_spots(np.flatnonzero(self.sections == number)) for number in np.unique(self.sections)]
+        return list(map(self._of_spots, self.spots_by_section))
 
     @cached_property
     def _sample(self) -> SpotGraph:
@@ -151,7 +171,7 @@ class SpotGraph:
 
     def _of_spots(self, at: np.ndarray | slice) -> SpotGraph:
         part = copy(self)
-        for name in ("average", "edges", "thinned", "thinned_sample"):
+        for name in ("average", "edges", "thinned", "thinned_sample", "spots_by_section"):
             vars(part).pop(name, None)
         part.rows, part.xy, part.connectivities, part.sampled = (
             self.rows[at],
@@ -166,9 +186,3 @@ class SpotGraph:
         whole = np.full((self._n_obs, *values.shape[1:]), missing, dtype=values.dtype)
         whole[self.rows] = values
         return whole
-
-
-def in_patches(xy: np.ndarray, share: float, side: float) -> np.ndarray:
-    """A mask of square patches, spread evenly, that hold about this share of the spots."""
-    turns = (xy - xy.min(axis=0)) // side @ _EVEN_SPREAD % 1
-    return np.asarray(turns <= np.quantile(turns, share))

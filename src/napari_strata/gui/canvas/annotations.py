@@ -8,11 +8,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from qtpy.QtCore import QEvent, QObject, QPointF, QRect, Qt
+from qtpy.QtCore import QEvent, QObject, QPoint, QPointF, QRect, Qt
 from qtpy.QtGui import QColor, QFont, QFontMetrics, QPainter, QPaintEvent, QPen, QPolygonF
 from qtpy.QtWidgets import QWidget
 
-from napari_strata.gui.canvas.camera import panel_size
+from napari_strata.gui.canvas.camera import look_at_section, panel_size, shows_all
 from napari_strata.gui.canvas.layers import open_sections
 from napari_strata.gui.canvas.painter import GAP, Painter
 from napari_strata.gui.controls.table import pixmap
@@ -21,6 +21,7 @@ from napari_strata.report.colours import ramp
 from napari_strata.report.numbers import scale_bar, short
 
 MARGIN, PADDING, SWATCH, RAMP, LONGEST_BAR, LONGEST_NAME = 5, 6, 11, 70, 110, 170  # pixels
+NARROWEST_TITLE = 24  # pixels; less shows only dots
 TALLEST_KEY = 0.2  # of a panel; the list in the dock has the labels that do not fit
 PLATE, INK = QColor(20, 22, 26, 205), QColor("white")
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
@@ -44,6 +45,7 @@ class Annotations(QWidget):
         canvas.installEventFilter(self)
         painter.painted.connect(self.update)
         self._viewer.scene.camera.events.zoom.connect(self._on_change)
+        self._viewer.scene.camera.events.center.connect(self._on_pan)
         self._viewer.canvas.grid.events.connect(self._on_change)
         self.setGeometry(canvas.rect())
         self.show()
@@ -66,6 +68,23 @@ class Annotations(QWidget):
         length, caption = scale_bar(LONGEST_BAR / zoom, section.scene.microns)
         return round(length * zoom), caption
 
+    def section_names(self) -> list[tuple[str, str, QRect]]:
+        """In each panel of a study: a section's name, as much of its title as fits, and the title's place."""
+        section, camera, metrics = self._painter.section, self._viewer.scene.camera, self.fontMetrics()
+        if section is None:
+            return []
+        found = []
+        for _, area in self.panels():
+            for name, frame in section.scene.frames.items():
+                room = int(min(frame.room * camera.zoom, area.width())) - PADDING
+                title = metrics.elidedText(frame.title, Qt.TextElideMode.ElideMiddle, room)
+                x, y = (frame.title_place - [0, section.scene.spot_diameter] - camera.center[:0:-1]) * camera.zoom
+                if room >= NARROWEST_TITLE and abs(x) < area.width() / 2 and abs(y) < area.height() / 2:
+                    box = QRect(0, 0, self._width(title) + PADDING, metrics.height())
+                    box.moveCenter(area.center() + QPoint(round(x), round(y) - box.height() // 2))
+                    found.append((name, title, box))
+        return found
+
     def trace(self, points: list[tuple[float, float]], width: float) -> None:
         """Show the path of a lasso or a brush."""
         self._trail, self._trail_width = QPolygonF([QPointF(*point) for point in points]), width
@@ -74,7 +93,17 @@ class Annotations(QWidget):
     def eventFilter(self, canvas: QObject | None, event: QEvent | None) -> bool:
         if event is not None and event.type() == QEvent.Type.Resize:
             self.setGeometry(self.parentWidget().rect())
+        if event is not None and event.type() == QEvent.Type.MouseButtonPress:
+            return self._go_to_title_at(event.position().toPoint())
         return False
+
+    def _go_to_title_at(self, point: QPoint) -> bool:
+        """A click on a section's title goes to it, and from there back to all."""
+        section = self._painter.section
+        names = [name for name, _, box in self.section_names() if box.contains(point)]
+        if section is not None and names:
+            look_at_section(self._viewer, section, names[0] if shows_all(self._viewer, section) else None)
+        return bool(names)
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
         if (section := self._painter.section) is None:
@@ -83,6 +112,9 @@ class Annotations(QWidget):
         pen.setRenderHint(QPainter.RenderHint.Antialiasing)
         outlined = section.display.outlines.labels if section.display.outlines else None
         is_one_of_several = len(open_sections(self._viewer)) > 1
+        for _, title, box in self.section_names():
+            _draw_plate(pen, box)
+            pen.drawText(box, Qt.AlignmentFlag.AlignCenter, title)
         for number, (panel, area) in enumerate(panels):
             entries = self._entries_of(panel)
             if number == 0 and outlined and outlined.name not in (each.name for each, _ in panels):
@@ -98,6 +130,10 @@ class Annotations(QWidget):
 
     def _on_change(self, _event: object) -> None:
         self.update()
+
+    def _on_pan(self, _event: object) -> None:
+        if self._painter.section is not None and self._painter.section.scene.frames:
+            self.update()
 
     def _draw_title(self, pen: QPainter, area: QRect, title: str) -> None:
         bold = QFont(self.font())

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from napari_strata.io.scene import TITLE_ROOM
+
 if TYPE_CHECKING:
     from napari.viewer import ViewerModel
 
@@ -35,3 +37,13 @@ def shows_all(viewer: ViewerModel, section: OpenSection, enlarged: np.ndarray | 
     (low, high), (left_top, right_bottom) = section.scene.bounds, in_view(viewer)
     slack = 0.05 * (high - low) + (enlarged - 1) * (right_bottom - left_top) / 2
     return bool((left_top <= low + slack).all() and (right_bottom >= high - slack).all())
+
+
+def look_at_section(viewer: ViewerModel, study: OpenSection, name: str | None) -> None:
+    """At one of a study's sections, or at all."""
+    scene = study.scene
+    if name is None:
+        look_at(viewer, *scene.bounds)
+    else:
+        low, high = scene.frames[name].bounds
+        look_at(viewer, low - scene.spot_diameter - [0, TITLE_ROOM / 2 * (high - low)[1]], high + scene.spot_diameter)

@@ -102,9 +102,7 @@ def histology_layers(viewer: ViewerModel, section: OpenSection) -> list[tuple[Hi
 
 def placement_of(section: OpenSection, histology: Histology, layer: Layer) -> np.ndarray:
     """Where the layer's picture lies now, however the user moved it."""
-    placement = SWAP @ layer.affine.affine_matrix @ SWAP
-    placement[:2, 2] -= section.scene.offset_of(histology)
-    return np.asarray(placement)
+    return np.linalg.solve(section.scene.matrix_of(histology), SWAP @ layer.affine.affine_matrix @ SWAP)
 
 
 def replace_histology(viewer: ViewerModel, section: OpenSection) -> None:
@@ -114,6 +112,15 @@ def replace_histology(viewer: ViewerModel, section: OpenSection) -> None:
     for histology in section.scene.histologies:
         data, options, _ = histology_layer(section, histology)
         viewer.layers.move(viewer.layers.index(viewer.add_image(data, **options)), 0)
+
+
+def follow_regrouping(viewer: ViewerModel, section: OpenSection) -> None:
+    """The pictures go with their sections. The spots' first outlines are dropped, as the panels replace them."""
+    for histology, layer in histology_layers(viewer, section):
+        layer.affine = histology_layer(section, histology)[1]["affine"]
+    if len(held := layers_of(viewer, section)) > 1 and SPOTS in held:
+        viewer.layers.remove(held[SPOTS])
+    look_at(viewer, *section.scene.bounds)
 
 
 def show_lines(
@@ -148,8 +155,7 @@ def vectors_of(segments: np.ndarray) -> np.ndarray:
 
 def histology_layer(section: OpenSection, histology: Histology, panel: int = 1) -> LayerData:
     """The placement is the layer's affine, which is what napari's transform tool changes."""
-    levels, placement = [*histology.levels, histology.pixels], histology.placement.copy()
-    placement[:2, 2] += section.scene.offset_of(histology)
+    levels, placement = [*histology.levels, histology.pixels], section.scene.matrix_of(histology) @ histology.placement
     pixel_size = histology.pixels.shape[1] / levels[0].shape[1] / histology.scale
     options = {
         "affine": SWAP @ placement @ SWAP,
@@ -163,7 +169,7 @@ def histology_layer(section: OpenSection, histology: Histology, panel: int = 1) 
 
 
 def _role_of(section: OpenSection, histology: Histology) -> str:
-    return f"{HISTOLOGY} {histology.library}" if section.scene.offsets else HISTOLOGY
+    return f"{HISTOLOGY} {histology.library}" if section.scene.frames else HISTOLOGY
 
 
 def identity(section: OpenSection, role: str) -> dict[str, Any]:

@@ -117,12 +117,19 @@ class Presenter(QObject):
             self.drop(name)
         if self.section is not None:
             self.section.changed.disconnect(self._refresh_later)
+            self.section.regrouped.disconnect(self._on_regrouped)
             self.section.pointer = None
         section = self.section = self.workspace.active
         self.painter.turn_to(section)
         if section is not None:
             section.changed.connect(self._refresh_later)
+            section.regrouped.connect(self._on_regrouped)
             self._load_soon.start()
+
+    def _on_regrouped(self) -> None:
+        if (section := self.section) is not None:
+            layers.follow_regrouping(self.painter.viewer, section)
+            self.select(section.selection)
 
     def _load(self) -> None:
         if (section := self.section) is None:

@@ -60,8 +60,9 @@ class Plot(pg.PlotWidget):
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         trail, self._trail = self._trail, []
-        self.removeItem(self._lasso)
-        self.lassoed.emit(np.array(trail))
+        if trail:
+            self.removeItem(self._lasso)
+            self.lassoed.emit(np.array(trail))
 
     def _at(self, event: QMouseEvent) -> tuple[float, float]:
         point = self.getViewBox().mapSceneToView(self.mapToScene(event.position().toPoint()))

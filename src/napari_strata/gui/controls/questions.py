@@ -17,6 +17,7 @@ ASKED = {
     "image_scale": "How many of its pixels make one unit of the coordinates?",
     "layer": "Which matrix holds the counts?",
     "library": "Which section?",
+    "section_key": "Which column tells the sections apart?",
     "x": "Which column runs across the picture?",
     "y": "Which column runs down the picture?",
 }

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from qtpy.QtCore import QEvent
-from qtpy.QtWidgets import QOpenGLWidget
+from qtpy.QtCore import QEvent, Signal
+from qtpy.QtWidgets import QOpenGLWidget, QStackedWidget
 
 from napari_strata.core.errors import StrataError
 from napari_strata.core.labelling import column_or_empty, labelling_of, labellings
@@ -15,6 +15,7 @@ from napari_strata.gui.canvas.annotations import Annotations
 from napari_strata.gui.canvas.selecting import selecting_of
 from napari_strata.gui.controls.closing import guard_closing
 from napari_strata.gui.controls.layout import main_window_of
+from napari_strata.gui.steps.dropping import join_what_is_dropped
 from napari_strata.gui.steps.job_dock import NO_SECTION, JobDock
 from napari_strata.gui.workspace.display import Item
 from napari_strata.report.colouring import Subject
@@ -26,6 +27,15 @@ __all__ = ["NO_SECTION", "Dock"]
 
 
 class Dock(JobDock):
+    leads_to = Signal(str)  # the name of another step
+
+    def lead_to(self, step: str) -> None:
+        """The Strata dock turns to it, and a step that stands alone opens it as another dock."""
+        if isinstance(self.parentWidget(), QStackedWidget):
+            self.leads_to.emit(step)
+        else:
+            self.viewer.window.add_plugin_dock_widget("napari-strata", step, tabify=True)[0].raise_()
+
     def colour_by(self, *items: Item) -> None:
         """One panel for each. Unless the active labelling is among them, the first that is becomes the active one."""
         if (section := self.section) is None:
@@ -106,6 +116,7 @@ class Dock(JobDock):
         """What the window needs once, and keeps when the dock is closed."""
         if (window := main_window_of(self)) is not None:
             guard_closing(window, self.workspace)
+            join_what_is_dropped(window, self.presenter.painter.viewer)
             canvas = window.centralWidget().findChild(QOpenGLWidget)
             if canvas is not None and canvas.findChild(Annotations) is None:
                 selecting_of(self.presenter).traced.connect(Annotations(canvas, self.presenter.painter).trace)

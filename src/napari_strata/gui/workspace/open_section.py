@@ -20,7 +20,7 @@ from napari_strata.gui.workspace.history import Draft, History
 from napari_strata.gui.workspace.recovery import Recovery
 from napari_strata.gui.workspace.saved_view import record_view
 from napari_strata.io.files import PathLike, absolute
-from napari_strata.io.scene import Scene, scene_of
+from napari_strata.io.scene import Scene, scene_of, section_titles
 from napari_strata.io.write import write
 from napari_strata.numerics.parallel import serial_blas
 from napari_strata.report.catalogue import Catalogue, Measured
@@ -30,6 +30,7 @@ from napari_strata.report.pyramid import SpotPyramid
 from napari_strata.report.python_script import call_text
 from napari_strata.spatial.contours import spot_areas, tracing_raster
 from napari_strata.spatial.raster import Raster
+from napari_strata.spatial.sections import conditions_of, sections_of
 from napari_strata.spatial.surroundings import Surroundings
 
 if TYPE_CHECKING:
@@ -85,6 +86,7 @@ class OpenSection:
 
     changed = Signal()  # the AnnData, whether it is saved, or the active labelling
     moved = Signal()  # the histology
+    regrouped = Signal()  # a study's sections, by their conditions
     shown = Signal()  # the display
     selected = Signal()
 
@@ -191,7 +193,7 @@ class OpenSection:
 
     def _take(self, data: AnnData) -> None:
         xy = slots.coordinates(data)  # the counts set the order of the spots
-        if not self.scene.offsets and not np.array_equal(xy, self.scene.xy, equal_nan=True):
+        if not self.scene.frames and not np.array_equal(xy, self.scene.xy, equal_nan=True):
             self.scene = replace(self.scene, xy=xy)
         self._history, self.recovery = History(data), Recovery(self._opening, log.entries_of(data))
         self.measured = Measured(self._history.draft().data)
@@ -200,8 +202,20 @@ class OpenSection:
     def _announce(self) -> None:
         with self._cataloguing:
             self._catalogue = None
+        self._regroup()
         self.recovery.keep(log.entries_of(self.data))
         self.changed.emit()
+
+    def _regroup(self) -> None:
+        """What was worked out from the old positions goes."""
+        if self.scene.frames and (sections := sections_of(self.data)) is not None:
+            titles = section_titles(conditions_of(self.data, sections))
+            if titles != {name: frame.title for name, frame in self.scene.frames.items()}:
+                self.scene, self.selection_outline, self.pointer = scene_of(self.data), None, None
+                for name in ("surroundings", "raster", "_thumbnail_raster"):
+                    vars(self).pop(name, None)
+                self.view = self.view.of(tuple(each for each in self.view.items if getattr(each, "xy", None) is None))
+                self.regrouped.emit()
 
     @property
     def catalogue(self) -> Catalogue:

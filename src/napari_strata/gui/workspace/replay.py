@@ -57,7 +57,7 @@ def _table(logged: dict[str, Any]) -> AnnData:
     if not (starts := [at for at, operation in enumerate(operations) if operation.call in log.STARTS]):
         raise StrataError("It used a table that came from no file.")
     start, *later = operations[starts[-1] :]
-    table: AnnData = getattr(strata, start.call)(**start.arguments)
+    table: AnnData = getattr(strata, start.call)(**log.with_tables(start, lambda entries: _table({"log": entries})))
     for operation in later:
         repeat(operation, table)
     return table

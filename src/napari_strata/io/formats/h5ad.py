@@ -12,12 +12,14 @@ import numpy as np
 
 from napari_strata.core import slots
 from napari_strata.core.errors import StrataError
+from napari_strata.core.labelling import is_own
 from napari_strata.io import limits, packed
 from napari_strata.io.files import reading
 from napari_strata.io.formats import Options
 from napari_strata.io.samples.names import BOTH, Match, Wish
 from napari_strata.io.samples.sample import Sample
 from napari_strata.io.scene import Scene, scene_from
+from napari_strata.spatial.sections import DOUBTFUL_NAMES, SURE_NAMES, may_be_several
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -44,25 +46,25 @@ def scene(sample: Sample, options: Options) -> Scene | None:
     with reading(path, "AnnData"), h5py.File(path) as file:
         _check_size(file, path)
         stored, libraries = file.get(f"obsm/{slots.SPATIAL}"), slots.libraries_in(file.get(f"uns/{slots.SPATIAL}"))
-        columns = [
-            file["obs"][name]
-            for name in file["obs"]
-            if isinstance(file["obs"], h5py.Group) and name.lower() in slots.SECTION_COLUMNS
-        ]
-        may_be_several = (
-            len(libraries) > 1
-            or f"uns/{slots.UNS}/sections" in file
-            or any(
-                not isinstance(column, h5py.Group) or len(column.get("categories", "several")) > 1 for column in columns
-            )
-        )
-        if may_be_several or not isinstance(stored, h5py.Dataset):
+        if len(libraries) > 1 or f"uns/{slots.UNS}/sections" in file or not isinstance(stored, h5py.Dataset):
+            return None
+        xy = slots.as_xy(stored, f"The coordinates in {path}")
+        if stored.shape[1] > 2 or not isinstance(file["obs"], h5py.Group) or _may_be_several(file["obs"], xy):
             return None
         grid = [file.get(f"obs/{name}") for name in slots.GRID]
         has_grid = all(isinstance(column, h5py.Dataset) and column.dtype.kind in "fiu" for column in grid)
-        xy = slots.as_xy(stored, f"The coordinates in {path}")
         return scene_from(xy, next(iter(libraries.values()), {}), np.column_stack(grid) if has_grid else None,
                             next(iter(libraries), ""))  # fmt: skip
+
+
+def _may_be_several(obs: h5py.Group, xy: np.ndarray) -> bool:
+    """Without loading anndata, which would hold up the first picture."""
+    names = [name for name in obs if not is_own(name) and not slots.is_measurement(name)]
+    stored = {name: obs[name].get("codes") if isinstance(obs[name], h5py.Group) else obs[name] for name in names}
+    columns = {name: values for name, values in stored.items() if values is not None and values.shape == (len(xy),)}
+    named = [values[()] for name, values in columns.items() if name.lower() in (*SURE_NAMES, *DOUBTFUL_NAMES)]
+    others = (values[()] for name, values in columns.items() if name != obs.attrs.get("_index"))
+    return any((values != values[0]).any() for values in named) or may_be_several(xy, others)
 
 
 def read(sample: Sample, options: Options) -> AnnData:

@@ -13,11 +13,12 @@ import pandas as pd
 from napari_strata.core import slots
 from napari_strata.core.errors import StrataError, choose
 from napari_strata.core.notes import note
-from napari_strata.io import count_files
-from napari_strata.io.assemble import assemble, describe, sparing_the_section
+from napari_strata.io import count_files, packed
+from napari_strata.io.assemble import assemble, cell_table, describe, sparing_the_section
 from napari_strata.io.files import reading
 from napari_strata.io.formats import Options
 from napari_strata.io.images import read_slide
+from napari_strata.io.labels import typed
 from napari_strata.io.numbers import as_numbers
 from napari_strata.io.outlines import read_segmentation
 from napari_strata.io.samples.names import POSITIONS, Match, Wish, match_name
@@ -44,6 +45,7 @@ FILES = PICTURE_FILES | {
 }
 POSITION_COLUMNS = ("barcode", "in_tissue", *slots.GRID, "pxl_row_in_fullres", "pxl_col_in_fullres")
 XY = ["pxl_col_in_fullres", "pxl_row_in_fullres"]
+LIBRARY, RUN_FILES = "library_id", ("molecule_h5", "cloupe_file", "spatial_folder")  # columns of aggregation.csv
 USUAL_BIN = 8  # µm, as 10x recommends
 CELLS = 0  # in place of a bin size
 MOST_MISMATCHED = 0.1  # of the spots; a filtered matrix holds exactly those in the tissue
@@ -55,7 +57,7 @@ def recognise(file: Path, _: Wish) -> Match | None:
 
 def scene(sample: Sample, options: Options) -> Scene | None:
     sample = _at_one_resolution(sample, options)
-    if _resolution(sample, sample.positions) == CELLS:
+    if _resolution(sample, sample.positions) == CELLS or _aggregation(sample):
         return None
     sample.counts(options.expression)  # any question comes before the picture
     spots = _positions(sample.positions).query("in_tissue != 0")
@@ -74,6 +76,9 @@ def read(sample: Sample, options: Options) -> AnnData:
         if matrix and options.expression is None and "filtered" in sample.relative([matrix])[0].lower():
             _refuse_another_tissue(section, spots, matrix, sample.positions)
         section = section[~is_off].copy()
+    if runs := _aggregation(sample):
+        _tell_libraries_apart(section, runs, sample, options)
+        return section
     return describe(section, sample, library_of_run(sample, options), None)
 
 
@@ -106,6 +111,30 @@ def with_true_pixel_names(table: pd.DataFrame) -> pd.DataFrame:
     follows = table[names].apply(pd.to_numeric, errors="coerce").corr()
     is_swapped = follows.loc[XY[0], "array_row"] > 0.9 and follows.loc[XY[1], "array_col"] > 0.9
     return table.rename(columns=dict(zip(XY, XY[::-1], strict=True))) if is_swapped else table
+
+
+def _aggregation(sample: Sample) -> Path | None:
+    """The list of runs that ``spaceranger aggr`` joined."""
+    beside = (*sample.spare, *sample.unowned) if "aggr" in sample.positions.name.lower() else ()
+    return next((file for file in beside if "aggregation.csv" in file.name.lower()), None)
+
+
+def _tell_libraries_apart(section: AnnData, file: Path, sample: Sample, options: Options) -> None:
+    """A barcode's suffix counts the rows of that list, and each run's pictures are in a folder of its name."""
+    runs = cell_table(file, LIBRARY, as_text=True, has_header=True)
+    rows = pd.to_numeric(section.obs_names.str.rpartition("-").get_level_values(2), errors="coerce") - 1
+    if not rows.isin(range(len(runs))).all():
+        raise StrataError(f"{file} lists {len(runs)} runs, but the barcodes count more; use the files of one aggr.")
+    for name in runs.columns.drop(list(RUN_FILES), errors="ignore"):
+        column = pd.Categorical(runs[name], runs[name].unique()) if name == LIBRARY else typed(runs[name], file).array
+        section.obs[name.replace("/", "_")] = column.take(rows.astype(int))
+    folders = {each.name: each for each in packed.children(file.parent) if each.name == "spatial"}
+    folders = {each.name: each for folder in folders.values() for each in packed.children(folder)}
+    for name in runs[LIBRARY]:
+        held = packed.children(folders[name]) if name in folders else []
+        files = {match.role: [each] for each in held if (match := match_name(each, PICTURE_FILES))}
+        slots.set_library(section, name, library_of_run(replace(sample, files=files), options))
+    sample.use(file)
 
 
 def _first_readable(pictures: list[Path]) -> np.ndarray:

@@ -10,12 +10,15 @@ import pandas as pd
 import napari_strata as strata
 from napari_strata.core import slots
 from napari_strata.core.labelling import REGIONS, Labelling, colours_of, column_or_empty, labels_of
+from napari_strata.core.notes import hearing_notes
 from napari_strata.gui.controls.basic import Choice, label
 from napari_strata.gui.controls.dot_plot import DotPlot
 from napari_strata.gui.controls.layout import Column, Views, row, scrolling
 from napari_strata.gui.controls.table import Table
+from napari_strata.gui.steps.parts.whole_sections import WholeSections
 from napari_strata.gui.steps.step import NO_SECTION, Step
 from napari_strata.report.look import genes_among
+from napari_strata.study.compare import sets_sections_apart
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -49,19 +52,22 @@ class GenesDock(Step):
             Choice("group_a", "A domain, a region or the selection."),
             Choice("group_b", "What to compare it with."),
         )
-        self.markers = Table("differential", "Genes that differ between the two. Select one to see it.", MARKER_COLUMNS)
+        self.markers = Table("differential", "Markers that tell the two apart. Select one to see it.", MARKER_COLUMNS)
         self.spatial = Table("genes", "Spatially variable genes. Select one to see it.", SPATIAL_COLUMNS)
         for control in (self.dots, self.markers, self.spatial):
             control.picked.connect(self.show_gene)
         for choice in (self.first, self.second):
             choice.activated.connect(lambda _: self.run())
+        self.whole_sections = WholeSections(self)
         plot = scrolling(self.dots)
         self.views = Views(
             "genes_view",
             "Which genes to list.",
             {
                 DOTS: Column(plot, self.dot_key, stretching=plot),
-                MARKERS: Column(row(self.first, "against", self.second), self.markers, stretching=self.markers),
+                MARKERS: Column(
+                    row(self.first, "against", self.second), self.whole_sections, self.markers, stretching=self.markers
+                ),
                 SPATIAL: self.spatial,
             },
         )
@@ -90,14 +96,21 @@ class GenesDock(Step):
                 raise strata.StrataError("Nothing is selected; find the domains, or draw around something with Lasso.")
             return selection
 
-        def work(data: AnnData) -> pd.DataFrame:
+        def work(data: AnnData) -> tuple[pd.DataFrame, bool]:
             ours = spots(data, names[0])
-            return strata.differential_genes(data, ours, ~ours if names[1] == REST else spots(data, names[1]))
+            theirs = ~ours if names[1] == REST else spots(data, names[1])
+            with hearing_notes(lambda _: None):  # the dock says it, with a button
+                return strata.differential_genes(data, ours, theirs), sets_sections_apart(data, ours, theirs)
+
+        def done(found: tuple[pd.DataFrame, bool]) -> None:
+            markers, are_sections = found
+            self.markers.show_frame(markers, hidden=["p_adjusted"] * are_sections)
+            self.whole_sections.setVisible(are_sections)
 
         self.views.turn_to(MARKERS)
         self._export.show()
         self.markers.show_frame(pd.DataFrame())
-        self.read(work, self.markers.show_frame)
+        self.read(work, done)
 
     def refresh(self, data: AnnData) -> None:
         labels = column_or_empty(data, self.labels_key() or "")
@@ -116,6 +129,7 @@ class GenesDock(Step):
     def forget(self) -> None:
         super().forget()
         self._compared = None
+        self.whole_sections.hide()
         self.dots.show_dots([], {}, np.empty((0, 0)), np.empty((0, 0)))
         self.dot_key.setText("")
         self._export.hide()

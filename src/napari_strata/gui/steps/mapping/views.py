@@ -102,8 +102,9 @@ class MappingViews(Column):
         assert self._record is not None
         positions = self._record["cells"]
         xy = positions[["x", "y"]].to_numpy(copy=True)
-        for name, offset in self._dock.section.scene.offsets.items():
-            xy[positions["section"] == name] += offset
+        for name, frame in self._dock.section.scene.frames.items():
+            is_there = positions["section"] == name
+            xy[is_there] = frame.place(xy[is_there])
         self._dock.colour_by(replace(self._colouring, xy=xy))
 
     def _isolate(self, cell_type: str) -> None:

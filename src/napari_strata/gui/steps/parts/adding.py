@@ -8,7 +8,7 @@ from qtpy.QtWidgets import QFileDialog, QWidget
 
 from napari_strata.gui.controls.basic import TABLES, menu_button
 from napari_strata.gui.steps.dock import Dock
-from napari_strata.io.join import add_annotations, add_embeddings
+from napari_strata.io.adding import add_annotations, add_embeddings
 from napari_strata.io.regions import add_geojson
 
 REGIONS = "Regions from QuPath or Xenium Explorer (*.geojson *.json *.gz *.zip *.csv)"

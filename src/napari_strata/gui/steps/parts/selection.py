@@ -18,9 +18,11 @@ from napari_strata.gui.controls.basic import Number, button, caption, label, lin
 from napari_strata.gui.controls.layout import Column, row
 from napari_strata.gui.controls.table import Table, swatch
 from napari_strata.gui.steps.dock import Dock
+from napari_strata.gui.steps.parts.whole_sections import WholeSections
 from napari_strata.report.colouring import Colouring
 from napari_strata.report.look import adjustable
 from napari_strata.report.numbers import as_text
+from napari_strata.study.compare import sets_sections_apart
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -54,6 +56,7 @@ class SelectionCard(Column):
         self.markers.setTextFormat(Qt.TextFormat.RichText)
         self.markers.setTextInteractionFlags(Qt.TextInteractionFlag.LinksAccessibleByMouse)
         self.markers.linkActivated.connect(lambda at: dock.show_gene(self.genes[int(at)]))
+        self.whole_sections = WholeSections(dock)
         self.name = line_edit("selection_name", "The name of the new domain or region.", placeholder="Name")
         naming = row(
             self.name,
@@ -80,6 +83,7 @@ class SelectionCard(Column):
             self.summary,
             self._threshold,
             self.markers,
+            self.whole_sections,
             self.composition,
             naming,
             leaving,
@@ -107,6 +111,7 @@ class SelectionCard(Column):
         selection = section.selection if section else None
         self._threshold.setVisible(selection is not None and selection is self._thresholded)
         self.markers.setText("")
+        self.whole_sections.hide()
         if section is None or selection is None:
             dock.drop("selection")
             self.summary.setText("Nothing is selected.")
@@ -116,17 +121,19 @@ class SelectionCard(Column):
         self.summary.setText(size)
         self._show_composition(section.data, key, selection)
 
-        def work() -> tuple[str, list[str]]:
+        def work() -> tuple[str, list[str], bool]:
             from napari_strata.domains.markers import markers_of
 
             data, areas = section.draft().data, section.areas
             codes = np.where(slots.left_out(data), -1, selection)
             has_markers = section.measured.has_genes and min((codes == 0).sum(), (codes == 1).sum()) > 1
             area = "" if areas is None else f", {as_text(areas[selection].sum(), 'area')}"
-            return area, markers_of(data, codes).names(MARKERS)[1] if has_markers else []
+            genes = markers_of(data, codes).names(MARKERS)[1] if has_markers else []
+            return area, genes, sets_sections_apart(data, selection, ~selection)
 
-        def done(found: tuple[str, list[str]]) -> None:
-            area, self.genes = found
+        def done(found: tuple[str, list[str], bool]) -> None:
+            area, self.genes, are_sections = found
+            self.whole_sections.setVisible(are_sections)
             links = (f'<a href="{at}" style="color: #56b4e9">{escape(gene)}</a>' for at, gene in enumerate(self.genes))
             self.summary.setText(size + area)
             self.markers.setText("Markers: " + ", ".join(links) if self.genes else "")

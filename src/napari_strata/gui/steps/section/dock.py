@@ -8,19 +8,22 @@ from typing import TYPE_CHECKING, Any
 from qtpy.QtCore import QEventLoop
 from qtpy.QtWidgets import QApplication, QFileDialog
 
+import napari_strata as strata
 from napari_strata.core import slots
 from napari_strata.core.labelling import labellings
 from napari_strata.gui.canvas.layers import LayerData, add_section, layer_data
 from napari_strata.gui.controls.basic import button, label, line_edit
 from napari_strata.gui.controls.layout import Column, Settings, row
-from napari_strata.gui.reader import open_path
+from napari_strata.gui.reader import STUDY, as_open, open_paths
 from napari_strata.gui.samples import simulated_section
 from napari_strata.gui.steps.parts.adding import adding_button
 from napari_strata.gui.steps.section.checks import CheckControls
 from napari_strata.gui.steps.section.histology import HistologyControls
+from napari_strata.gui.steps.section.study import StudyTable
 from napari_strata.gui.steps.step import Step
 from napari_strata.report.captions import caption_of
 from napari_strata.report.numbers import short
+from napari_strata.study.sources import numbered_where_repeated
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -36,6 +39,7 @@ SETTINGS: dict[str, Any] = {
 }
 WELCOME = (
     "Drop a Visium, Xenium, MERSCOPE, CosMx or Stereo-seq folder, or an .h5ad file, on the window, or choose it below."
+    " Several folders, or a sample sheet, open as one study."
     "\n\nTo try Strata on a simulated section, just press Open."
 )
 SECTIONS = (
@@ -53,7 +57,7 @@ class SectionDock(Step):
         )
         self.path = line_edit(
             "path",
-            "An instrument's folder, an .h5ad or .zarr, or a table of coordinates.",
+            "An instrument's folder, an .h5ad or .zarr, a table of coordinates, or a sample sheet.",
             placeholder="A folder or file",
         )
         self.path.returnPressed.connect(self.run_button.click)
@@ -67,9 +71,14 @@ class SectionDock(Step):
             self.checks, row(adding_button(self), histology.add, histology.outlines), histology, top_aligned=False
         )
         self.settings = Settings(**SETTINGS)
+        self.study = StudyTable(self)
+        self._join = button("Join the open sections", "join", "Open them together, as one study.", self._join_open)
+        self.starters.append(self._join)
         self.finish_building(
-            self._summary, self._adding, row("Open", self.path, *choosers, stretching=1), self.settings
-        )
+            self._summary, self.study, self._join, self._adding, row("Open", self.path, *choosers, stretching=1),
+            self.settings,
+        )  # fmt: skip
+        self.workspace.changed.connect(self._offer_joining)
 
     def run(self, **answers: Any) -> None:
         path, options = (
@@ -78,7 +87,7 @@ class SectionDock(Step):
         )
 
         def work() -> tuple[OpenSection, list[LayerData]]:
-            section = open_path(path, **options | answers) if path else simulated_section()
+            section = open_paths([path], **options | answers) if path else simulated_section()
             return section, layer_data(section)
 
         job = self.start(work, lambda opened: self._show(*opened))
@@ -91,11 +100,11 @@ class SectionDock(Step):
         width, height = (scene.bounds[1] - scene.bounds[0]) * (scene.microns or 0) / 1000
         n_embeddings = len(slots.embedding_keys(data))
         facts = [
-            f"{data.n_obs:,} {scene.noun}, "
+            f"{len(scene.frames)} sections, " * bool(scene.frames)
+            + f"{data.n_obs:,} {scene.noun}, "
             + (f"{data.n_vars:,} genes" if data.n_vars else "no counts")
-            + (f", {short(width)} × {short(height)} mm" if width and not scene.offsets else ""),
-            *([f"Sections: {', '.join(scene.offsets)}"] if scene.offsets else []),
-            f"Histology: {', '.join(sizes) or 'none'}",
+            + (f", {short(width)} × {short(height)} mm" if width and not scene.frames else ""),
+            f"Histology: {(f'{len(sizes)} pictures' if len(sizes) > 1 else ''.join(sizes)) or 'none'}",
             f"Labels: {', '.join(caption_of(each.key) for each in labellings(data)) or 'none yet'}",
             *([f"Embeddings: {n_embeddings}"] if n_embeddings else []),
         ]
@@ -106,7 +115,26 @@ class SectionDock(Step):
     def forget(self) -> None:
         super().forget()
         self._adding.hide()
+        self._offer_joining()
         self._summary.setText(WELCOME if self.section is None else f"Reading {self.section.name}…")
+
+    def _single_sections(self) -> list[OpenSection]:
+        return [each for each in self.workspace.sections if not each.scene.frames]
+
+    def _offer_joining(self) -> None:
+        self._join.setVisible(len(self._single_sections()) > 1 and self.workspace.active in self._single_sections())
+
+    def _join_open(self) -> None:
+        """They stay open too, with whatever was done to them."""
+        sections = self._single_sections()
+        names = numbered_where_repeated([each.name for each in sections])
+
+        def work() -> tuple[OpenSection, list[LayerData]]:
+            data = strata.join({name: each.draft().data for name, each in zip(names, sections, strict=True)})
+            study = as_open(STUDY, data, strata.script(data))
+            return study, layer_data(study)
+
+        self.start(work, lambda opened: self._show(*opened))
 
     def _show(self, section: OpenSection, made: list[LayerData]) -> None:
         self.cancel()  # the job is over, which frees this dock to turn to the new section
