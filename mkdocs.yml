@@ -26,6 +26,7 @@ nav:
       - tutorials/domains.md
       - tutorials/correct.md
       - tutorials/map.md
+      - tutorials/study.md
       - tutorials/cohort.md
   - formats.md
   - methods.md

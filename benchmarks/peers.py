@@ -90,7 +90,7 @@ def banksy(k, section):
 
 
 def banksy_harmony(k, study):
-    """Its recipe for several sections: 2,000 variable genes, a matrix for each section, and Harmony on the components."""
+    """For several sections: 2,000 variable genes, a matrix for each section, and Harmony on the components."""
     import harmonypy
     from banksy.embed_banksy import generate_banksy_matrix
     from banksy.initialize_banksy import initialize_banksy

@@ -26,7 +26,9 @@ if __name__ == "__main__":
     for name, sections in study_tasks.STUDIES.items():
         task = study_tasks.study_task(sections)
         study = strata.join(task.sections)
-        rows[name] = {f"seed {seed}": task.shared_ari(strata.find_domains(study, task.n_domains, seed=seed)) for seed in range(3)}
+        rows[name] = {
+            f"seed {seed}": task.shared_ari(strata.find_domains(study, task.n_domains, seed=seed)) for seed in range(3)
+        }
         with TemporaryDirectory() as scratch:
             rows[name]["batch"] = task.shared_ari(through_batch(task, scratch))
     table = pd.DataFrame(rows).T

@@ -7,7 +7,10 @@ from PIL import Image
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QAbstractButton
 
+import napari_strata as strata
+from napari_strata.gui.canvas.layers import add_section
 from napari_strata.gui.launch import open_window
+from napari_strata.gui.reader import as_open
 from napari_strata.gui.samples import simulated_section
 from napari_strata.gui.steps.dock import Dock
 from napari_strata.gui.steps.judge.dock import COMPARISON
@@ -74,4 +77,21 @@ press("lasso")
 dock.turn_to("Cells")
 press("run")
 save("map")
+
+rng, sections = np.random.default_rng(0), {}
+for name in ("Mouse 1", "Mouse 2", "Mouse 3", "Mouse 4"):
+    section = sections[name] = strata.simulate_section(n_spots=1200)
+    is_lowered = np.outer(section.obs["domain"] == "Tumour", np.arange(section.n_vars) < 25) & (name > "Mouse 2")
+    kept = rng.uniform(0.7, 1, section.n_vars) * np.where(is_lowered, rng.uniform(0.2, 0.5, section.n_vars), 1)
+    section.X = rng.binomial(section.X.toarray().astype(int), kept)
+study = strata.join(
+    sections, table={"condition": dict(zip(sections, np.repeat(["control", "treated"], 2), strict=True))}
+)
+strata.find_domains(study, 6)
+add_section(viewer, as_open("simulated study", study, "..."))
+settle()
+dock.turn_to("Compare")
+settle()
+press("run")
+save("compare")
 viewer.close()

@@ -13,6 +13,8 @@ from PIL import Image
 from scipy import io, sparse
 from scipy.spatial import KDTree
 
+import napari_strata as strata
+
 DOCKS = ("Strata", "Section", "View", "Rank", "Domains", "Genes", "Judge", "Map cells", "Compare")
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 needs_real_data = pytest.mark.skipif(not (SHARED / "data").is_dir(), reason=f"the public data are not in {SHARED}")
@@ -101,3 +103,14 @@ def banded(xy, truth, depth, n_genes, fold, *, overdispersed=False):
     counts = rng.poisson(rates * rng.gamma(2, 0.5, rates.shape) if overdispersed else rates)
     obs = pd.DataFrame({"truth": pd.Categorical(truth)}).rename(index=str)
     return AnnData(sparse.csr_matrix(counts, dtype=np.float32), obs, obsm={"spatial": xy})
+
+
+def simulated_study(conditions, n_spots=300, n_genes=200):
+    """Sections a, b and so on, each with its own batch effect. A treated tumour has less of Gene1 to Gene5."""
+    sections, rng = {}, np.random.default_rng(0)
+    for name, condition in zip("abcdefgh", conditions, strict=False):
+        section = sections[name] = strata.simulate_section(n_spots=n_spots, n_genes=n_genes, depth=2000)
+        is_hit = np.outer(section.obs["domain"] == "Tumour", np.arange(n_genes) < 5) & (condition == "treated")
+        kept = rng.uniform(0.7, 1, n_genes) * np.where(is_hit, 0.1, 1)
+        section.X = sparse.csr_matrix(rng.binomial(section.X.toarray().astype(int), kept), dtype=np.float32)
+    return sections

@@ -8,7 +8,7 @@ import pandas as pd
 import psutil
 import pytest
 from distributed import Client
-from helpers import write_spaceranger
+from helpers import simulated_study, write_spaceranger
 from sklearn.metrics import adjusted_rand_score
 from typer.testing import CliRunner
 
@@ -110,6 +110,37 @@ def test_a_cluster_finishes_although_a_worker_is_killed(cohort, cluster, tmp_pat
     assert list(table["status"]) == ["failed", "done", "done"]
     assert list(cluster.run(os.getpid)) == [worker for worker in pids if worker != killed[0]]
     assert len(written(tmp_path / "out")) == 2
+
+
+def test_shared_domains_on_a_cluster_mean_the_same_everywhere_and_their_sums_compare(cluster, tmp_path):
+    conditions = ["control", "treated"] * 2
+    sections, out = simulated_study(conditions, n_spots=900), tmp_path / "out"
+    sections["c"] = sections["c"][sections["c"].obs["domain"] != "Tumour"]
+    for name, section in sections.items():
+        strata.write(section, tmp_path / f"{name}.h5ad")
+    (tmp_path / "broken.h5ad").write_text("not HDF5")
+    sheet = pd.DataFrame({"path": [f"{name}.h5ad" for name in [*sections, "broken"]], "condition": [*conditions, ""]})
+    sheet.to_csv(tmp_path / "samples.csv", index=False)
+    cluster.run(exec, "import napari_strata.cohort.shared as shared; shared.MOST_FITTED = 0")  # tiles of three spots
+
+    def run():
+        return strata.batch(
+            tmp_path / "samples.csv", out, n_domains=6, shared=True, scheduler=cluster.scheduler.address
+        )
+
+    assert list(run()["status"]) == ["done"] * 4 + ["failed"]
+    results = {name: strata.read(out / name / "result.h5ad") for name in sections}
+    for each in results.values():
+        each.obs["found"] = each.obs["strata_domain"]
+    whole = strata.join(results, table=tmp_path / "samples.csv")
+    assert adjusted_rand_score(whole.obs["found"], whole.obs["domain"]) > 0.8
+    asked = "condition", "treated", "control"
+    from_sums = strata.compare_conditions(strata.read(out / "sums.h5ad"), *asked).genes
+    from_spots = strata.compare_conditions(whole, *asked, key="found").genes
+    pd.testing.assert_frame_equal(from_sums.astype({"domain": str}), from_spots.astype({"domain": str}))
+    before = written(out)
+    run()
+    assert written(out) == before
 
 
 def test_a_scheduler_that_does_not_answer_is_named(cohort, tmp_path):

@@ -11,7 +11,7 @@ from napari_strata.core.errors import StrataError
 from napari_strata.numerics.parallel import over_rows
 from napari_strata.numerics.pca import principal_axes, rotation
 from napari_strata.preprocess.depth import DepthEffect
-from napari_strata.preprocess.expression import ROWS_PER_BLOCK, Expression, Transform, scale_rows
+from napari_strata.preprocess.expression import Expression, Transform, scale_rows
 from napari_strata.spatial.autocorrelation import sparse_moments
 from napari_strata.spatial.smoothing import diffuse
 from napari_strata.spatial.spot_graph import SpotGraph
@@ -69,7 +69,7 @@ def gene_components(
         effect = DepthEffect(scores, linear, axes * like_spread[:, None], fitted.depth)
         scores -= effect.of(linear, fitted.depth)
     if spot_graph.sample is not spot_graph:
-        scores = np.concatenate(over_rows(project, len(spot_graph), ROWS_PER_BLOCK))
+        scores = np.concatenate(over_rows(project, len(spot_graph), expression.rows_per_block))
     if (rank := min(SPECK, len(scores) // 40)) > 0:
         sample = np.partition(scores[spot_graph.sampled], [rank, -rank - 1], axis=0)
         scores.clip(sample[rank], sample[-rank - 1], out=scores)

@@ -14,7 +14,7 @@ from napari_strata.numerics.kernel import kernel
 
 Transform = Literal["log", "sqrt"]
 
-ROWS_PER_BLOCK = 20_000  # a few milliseconds of work
+ROWS_PER_BLOCK, ENTRIES_PER_BLOCK = 20_000, 4_000_000  # a few milliseconds of work, and tens of megabytes
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,11 @@ class Expression:
     @cached_property
     def depth(self) -> np.ndarray:
         return np.asarray(self.values.sum(axis=1)) if self.are_counts else np.ones(self.values.shape[0], np.float32)
+
+    @property
+    def rows_per_block(self) -> int:
+        """Fewer where spots are deep."""
+        return min(ROWS_PER_BLOCK, ENTRIES_PER_BLOCK * self.values.shape[0] // max(self.values.nnz, 1) + 1)
 
     def of_rows(self, rows: np.ndarray | slice) -> Expression:
         return Expression(self.values[rows], self.var, self.source, self.are_counts)

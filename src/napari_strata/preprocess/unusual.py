@@ -17,8 +17,10 @@ ROUNDS, ALIKE = 10, 10  # kinds of tile that are added, and tiles of each: up to
 def unusual_spots(expression: Expression, spot_graph: SpotGraph) -> np.ndarray:
     """A mask in the spot graph's order."""
     tile = spot_graph.tiles(TILE_SIDE)
+    index_type = expression.values.indices.dtype  # with a wider one, SciPy would copy the counts
     members = sparse.csr_array(
-        (np.ones(len(tile), np.float32), (tile, spot_graph.rows)), (tile.max() + 1, len(expression.depth))
+        (np.ones(len(tile), np.float32), (tile.astype(index_type), spot_graph.rows.astype(index_type))),
+        (tile.max() + 1, len(expression.depth)),
     )
     profiles, weights = _profiles(members @ expression.values, members @ expression.depth)
     known = np.unique(tile[spot_graph.sampled])

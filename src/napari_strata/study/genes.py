@@ -2,65 +2,62 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from napari_strata.core.errors import StrataError
-from napari_strata.core.progress import checkpoint
 from napari_strata.preprocess.expression import Expression
 from napari_strata.preprocess.gene_names import FEWEST_SHARED, find_genes, with_gene_names
 
 
-class Stack(NamedTuple):
-    counts: sparse.csr_matrix
-    var: pd.DataFrame  # each gene as the first section that has it describes it
-    measured: pd.DataFrame  # genes × sections
+class Stack:
+    """Every gene of every section. Counts are appended as they are read, so that none are held twice."""
 
+    def __init__(self) -> None:
+        self._var = pd.DataFrame()  # each gene as the first section that has it describes it
+        self._places: dict[str, np.ndarray] = {}  # where each section's genes lie among all
+        self._data, self._indices, self._starts = np.empty(0, np.float32), np.empty(0, np.int32), [np.zeros(1, int)]
 
-def stacked(counts: dict[str, Expression]) -> Stack:
-    """Every gene of every section. The dict is emptied on the way, so that no counts are held twice."""
-    var, places = _matched({name: each.var for name, each in counts.items()})
-    measured = pd.DataFrame({name: np.isin(np.arange(len(var)), at) for name, at in places.items()}, var.index)
-    if len(counts) > 1 and (n_shared := measured.all(axis=1).sum()) < min(FEWEST_SHARED, len(var)):
-        first, odd = next(iter(counts)), measured[measured.iloc[:, 0]].sum().idxmin()
-        raise StrataError(
-            f"The sections share {n_shared} genes, and {FEWEST_SHARED} are needed ({first} has "
-            f"{', '.join(counts[first].var.index[:3])}; {odd} has {', '.join(counts[odd].var.index[:3])}); "
-            "check that all are of one species and name their genes alike."
-        )
-    total = sum(each.values.nnz for each in counts.values())
-    index_type = np.int32 if total < 2**31 else np.int64
-    data, indices, starts = np.empty(total, np.float32), np.empty(total, index_type), [np.zeros(1, index_type)]
-    for name, at in places.items():
-        checkpoint()
-        values, first_entry = counts.pop(name).values, starts[-1][-1]
+    def __contains__(self, name: str) -> bool:
+        return name in self._places
+
+    def add(self, name: str, counts: Expression) -> None:
+        at = self._places[name] = self._matched(counts.var)
+        values, first = counts.values, len(self._data)
         if not np.array_equal(at, np.arange(len(at))):
-            values = sparse.csr_array(
-                (values.data.copy(), at[values.indices], values.indptr), (values.shape[0], len(var))
+            shape = values.shape[0], len(self._var)
+            values = sparse.csr_array((values.data.copy(), at[values.indices], values.indptr), shape).sorted_indices()
+        for whole, part in ((self._data, values.data), (self._indices, values.indices)):
+            whole.resize(first + len(part), refcheck=False)  # in place, where the system can
+            whole[first:] = part
+        self._starts.append(values.indptr[1:].astype(int) + first)
+
+    def whole(self) -> tuple[sparse.csr_matrix, pd.DataFrame, pd.DataFrame]:
+        """The counts, their genes, and genes × sections: which measured which."""
+        var, starts = with_gene_names(storable(self._var)), np.concatenate(self._starts)
+        measured = pd.DataFrame(
+            {name: np.isin(np.arange(len(var)), at) for name, at in self._places.items()}, var.index
+        )
+        if (n_shared := measured.all(axis=1).sum()) < min(FEWEST_SHARED, len(var)):
+            first, odd = measured.columns[0], measured[measured.iloc[:, 0]].sum().idxmin()
+            ours, theirs = (", ".join(var.index[self._places[name][:3]]) for name in (first, odd))
+            raise StrataError(
+                f"The sections share {n_shared} genes, and {FEWEST_SHARED} are needed ({first} has {ours}; {odd} has "
+                f"{theirs}); check that all are of one species and name their genes alike."
             )
-            values.sort_indices()
-        entries = slice(first_entry, first_entry + values.nnz)
-        data[entries], indices[entries] = values.data, values.indices
-        starts.append(values.indptr[1:].astype(index_type) + first_entry)
-    indptr = np.concatenate(starts)
-    return Stack(sparse.csr_matrix((data, indices, indptr), (len(indptr) - 1, len(var))), var, measured)
+        return sparse.csr_matrix((self._data, self._indices, starts), (len(starts) - 1, len(var))), var, measured
 
-
-def _matched(tables: dict[str, pd.DataFrame]) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
-    """All the genes, and where each section's lie among them."""
-    var, places = next(iter(tables.values())).copy(), {}
-    for name, own in tables.items():
-        if own.index.equals(var.index[: len(own)]):
-            places[name] = np.arange(len(own))
-            continue
-        at = find_genes(own, var, once=True)
+    def _matched(self, own: pd.DataFrame) -> np.ndarray:
+        if not self._places:
+            self._var = own.copy()
+        if own.index.equals(self._var.index[: len(own)]):
+            return np.arange(len(own))
+        at = find_genes(own, self._var, once=True)
         is_new = (at < 0) | pd.Index(at).duplicated()
-        at[is_new] = len(var) + np.arange(is_new.sum())
-        var, places[name] = pd.concat([var, own[is_new]]), at
-    return with_gene_names(storable(var)), places
+        at[is_new] = len(self._var) + np.arange(is_new.sum())
+        self._var = pd.concat([self._var, own[is_new]])
+        return at
 
 
 def storable(table: pd.DataFrame) -> pd.DataFrame:

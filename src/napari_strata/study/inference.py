@@ -109,11 +109,11 @@ def _lowest(loss: Callable[[np.ndarray], np.ndarray], start: float, stop: float,
     grid = np.linspace(start, stop, GRID_POINTS)
     at = np.argmin([loss(np.full(n, point)) for point in grid], axis=0)
     near, far = grid[np.maximum(at - 1, 0)], grid[np.minimum(at + 1, GRID_POINTS - 1)]
-    least = loss(best := far + GOLDEN * (near - far))
+    least = loss(best := far + GOLDEN * (near - far))  # the best so far always lies nearer to `near`
     for _ in range(NARROWINGS):
         value = loss(tried := near + far - best)
         is_better = value < least
-        near, far = np.where(is_better, far, near), np.where(is_better, best, tried)
+        near, far = np.where(is_better, best, tried), np.where(is_better, far, near)
         best, least = np.where(is_better, tried, best), np.minimum(value, least)
     return np.asarray(best)
 

@@ -20,9 +20,8 @@ from napari_strata.io.files import PathLike
 from napari_strata.io.read import read
 from napari_strata.io.sample_sheet import is_sample_sheet
 from napari_strata.preprocess.counts import counts_of, has_expression
-from napari_strata.preprocess.expression import Expression
 from napari_strata.spatial.sections import sections_of
-from napari_strata.study.genes import stacked, storable
+from napari_strata.study.genes import Stack, storable
 from napari_strata.study.sources import Source, sources_of
 from napari_strata.study.table import Table, aligned, write_columns
 
@@ -73,7 +72,7 @@ def join(
     sources, sheet = sources_of(sections, reading or {})
     tables = [aligned(each, list(sources)) for each in (sheet, table) if each is not None]
     notes: list[str] = []
-    parts, counts = _opened(sources, notes)
+    parts, stack = _opened(sources, notes)
     obs = storable(pd.concat([part.obs for part in parts.values()], ignore_index=True))
     names = [name for part in parts.values() for name in part.obs[slots.SECTION].cat.categories]
     obs[slots.SECTION] = pd.Categorical(obs[slots.SECTION].astype(object), names)
@@ -83,18 +82,16 @@ def join(
     if obs.index.has_duplicates:
         obs.index = obs.index + "_" + obs[slots.SECTION].to_numpy(object)
 
-    stack = stacked(counts) if counts else None
-    study = AnnData(stack and stack.counts, obs, stack and stack.var, obsm=_shared_embeddings(list(parts.values())))
-    if stack is not None:
-        n_shared = int(stack.measured.all(axis=1).sum())
-        if n_shared < study.n_vars:
-            owners = {own: name for name, part in parts.items() for own in part.obs[slots.SECTION].cat.categories}
-            study.varm[slots.MEASURED] = np.ascontiguousarray(stack.measured[list(owners.values())])
-            slots.record(study, "measured", sections=list(owners))
-            notes.append(
-                f"The sections share {n_shared:,} of their {study.n_vars:,} genes. Analyses use those, and the others "
-                "can be shown where they were measured."
-            )
+    counts, var, measured = stack.whole() if stack else (None, None, None)
+    study = AnnData(counts, obs, var, obsm=_shared_embeddings(list(parts.values())))
+    if measured is not None and (n_shared := int(measured.all(axis=1).sum())) < study.n_vars:
+        owners = {own: name for name, part in parts.items() for own in part.obs[slots.SECTION].cat.categories}
+        study.varm[slots.MEASURED] = np.ascontiguousarray(measured[list(owners.values())])
+        slots.record(study, "measured", sections=list(owners))
+        notes.append(
+            f"The sections share {n_shared:,} of their {study.n_vars:,} genes. Analyses use those, and the others "
+            "can be shown where they were measured."
+        )
     for part in parts.values():
         for name, library in slots.libraries(part).items():
             slots.set_library(study, name, library)
@@ -119,9 +116,9 @@ def read_or_join(paths: list[Path], **reading: Any) -> AnnData:
     return join(paths if len(paths) > 1 else paths[0], reading=reading or None)
 
 
-def _opened(sources: dict[str, Source], notes: list[str]) -> tuple[dict[str, AnnData], dict[str, Expression]]:
-    """Each section's counts, and all else of it that a study keeps."""
-    parts, counts = {}, {}
+def _opened(sources: dict[str, Source], notes: list[str]) -> tuple[dict[str, AnnData], Stack | None]:
+    """What a study keeps of each section but its counts, and the counts if there are any."""
+    parts, stack = {}, Stack()
     for name, source in track(list(sources.items()), "Reading the sections"):
         heard: list[str] = []
         try:
@@ -133,14 +130,15 @@ def _opened(sources: dict[str, Source], notes: list[str]) -> tuple[dict[str, Ann
                 )
             parts[name] = _without_counts(name, section)
             if has_expression(section):
-                counts[name] = counts_of(section, "The section")
+                stack.add(name, counts_of(section, "The section"))
         except StrataError as error:
             error.args = (f"{name}: {error}",)
             raise
         notes += [f"{name}: {text}" for text in heard]
-    if counts and (lacking := [name for name in parts if name not in counts]):
+    lacking = [name for name in parts if name not in stack]
+    if 0 < len(lacking) < len(parts):
         raise StrataError(f"{lacking[0]} has no counts, and the others have; give its counts, or leave it out.")
-    return parts, counts
+    return parts, None if lacking else stack
 
 
 def _without_counts(name: str, section: AnnData) -> AnnData:
