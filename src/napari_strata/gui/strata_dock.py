@@ -53,8 +53,8 @@ class StrataDock(Dock):
         self.steps.setObjectName("steps")
         self.steps.setDrawBase(False)
         self.steps.setUsesScrollButtons(False)
-        for number, (name, page) in enumerate(self.pages.items(), 1):
-            self.steps.addTab(f"{number} {name}")
+        for name, page in self.pages.items():
+            self.steps.addTab(name)
             self._stack.addWidget(page)
             page.leads_to.connect(self.turn_to)
         self._stack.addWidget(self._selection)

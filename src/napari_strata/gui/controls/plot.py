@@ -25,6 +25,7 @@ class Plot(pg.PlotWidget):
         self.setMinimumHeight(140)
         self.setMouseEnabled(x=False, y=False)
         self.hideButtons()
+        self.getPlotItem().layout.setContentsMargins(1, 1, 1, 6)  # or a caption loses its descenders
         self._trail: list[tuple[float, float]] = []
         self._lasso = pg.PlotCurveItem(pen={"color": INK, "width": 2})
         for side, caption in (("bottom", x), ("left", y)):
