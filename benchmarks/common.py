@@ -19,8 +19,9 @@ sys.path.insert(0, str(SHARED / "tools"))
 import baselines  # noqa: E402
 import study_tasks  # noqa: E402
 import tasks  # noqa: E402
+import type_tasks  # noqa: E402
 
-__all__ = ["DATA", "baselines", "peak_megabytes", "run_peer", "seconds", "study_tasks", "tasks"]
+__all__ = ["DATA", "baselines", "peak_megabytes", "run_peer", "seconds", "study_tasks", "tasks", "type_tasks"]
 
 
 def seconds(work, repeats=1):

@@ -58,6 +58,18 @@ def tangram(_, cells, section):
     return run
 
 
+def flashdeconv(_, cells, section):
+    import flashdeconv
+
+    def run():
+        table = section.copy()
+        flashdeconv.tl.deconvolve(table, cells, cell_type_key="cell_type")
+        return np.asarray(table.obsm["flashdeconv"])
+
+    run()  # it compiles on first use, and the comparison is warm
+    return run
+
+
 def scvi(_, cells):
     from scvi.model import SCVI
 

@@ -27,3 +27,9 @@ def _reference():
 @pytest.fixture
 def cells(_reference):
     return _reference.copy()
+
+
+@pytest.fixture
+def brief_training(monkeypatch):
+    """For tests of what is done with a mapping, not of how good it is."""
+    monkeypatch.setattr("napari_strata.mapping.chain.STEPS", dict.fromkeys(range(1, 5), 20))

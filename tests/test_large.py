@@ -145,7 +145,7 @@ def test_running_out_of_gpu_memory_is_a_clear_error(section, cells, job, monkeyp
 
     monkeypatch.setattr(Trainer, "tensor", full)
     run = {
-        "map": lambda: strata.map_cells(cells, section),
+        "map": lambda: strata.map_cells(cells, section).positions,
         "compare": lambda: strata.compare_backbones(cells, "cell_type"),
         "segment": lambda: strata.segment(section, "domain", method="resept"),
     }.get(job, lambda: strata.sample_embeddings(section, samplers=job))

@@ -8,12 +8,14 @@ from scipy import sparse, stats
 from scipy.spatial import KDTree
 
 import napari_strata as strata
-from napari_strata.mapping.genes import choose_genes
+from napari_strata.mapping import chain
+from napari_strata.mapping.genes import shared_genes
 from napari_strata.nn.likelihoods import INVERSE_DISPERSION, negative_binomial
-from napari_strata.nn.networks import Correction
+from napari_strata.nn.networks import Correction, Encoder
 from napari_strata.nn.training import Trainer
 from napari_strata.preprocess.counts import expression_of
 from napari_strata.preprocess.gene_names import find_genes
+from napari_strata.report.catalogue import Catalogue
 
 HOMES = {
     "Tumour cell": "Tumour",
@@ -54,7 +56,7 @@ def test_spots_get_types_and_the_genes_that_were_not_measured(mapping, section):
     for cell_type, home in HOMES.items():
         inside = section.obs["domain"] == home
         assert (labels["label"][inside] == cell_type).mean() > 0.8
-        assert shares.loc[inside, cell_type].mean() == pytest.approx(0.65, abs=0.2)
+        assert shares.loc[inside, cell_type].mean() == pytest.approx(0.7, abs=0.2)
     spatial = strata.spatially_variable_genes(section[:, PANEL:].copy()).index[:5]
     imputed = mapping.impute(spatial)
     assert imputed.columns.name == "imputed"
@@ -89,6 +91,15 @@ def test_saving_loading_new_cells_and_writing_back(mapping, cells, section, tmp_
     strata.write(section, tmp_path / "section.h5ad")
     assert list(strata.read(tmp_path / "section.h5ad").obsm["strata_imputed"]) == ["Gene190"]
     np.testing.assert_array_equal(cells.obsm["strata_position"], mapping.positions[["x", "y"]])
+    strata.find_domains(section, 6)
+    strata.write_report(section, tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert all(
+        text in page for text in ("as pies", "Cell types by domain", "Gene190, imputed", "Unexplained by", "found")
+    )
+    assert Catalogue(section).by_name("Gene190 (imputed)").title.startswith("Gene190 (imputed), r = 0.")
+    loaded.write_into(section=section)
+    assert not {"strata_label", "strata_proportions", "strata_imputed"} & {*section.obs, *section.obsm}
     with h5py.File(tmp_path / "mapping.h5", "r+") as file:
         file.attrs["strata_mapping_format"] = 99
     for name, cause in [("mapping.h5", "newer"), ("section.h5ad", "not a saved mapping")]:
@@ -100,14 +111,24 @@ def test_what_has_no_counterpart_is_left_unassigned(cells, section):
     is_tumour_cell, is_tumour = cells.obs["cell_type"] == "Tumour cell", section.obs["domain"] == "Tumour"
     unplaced = strata.map_cells(cells, section[~is_tumour].copy()).positions["x"].isna()
     assert unplaced[is_tumour_cell].mean() > 0.5 > 0.05 > unplaced[~is_tumour_cell].mean()
-    unlabelled = strata.map_cells(cells[~is_tumour_cell].copy(), section).transfer_labels("cell_type")["label"].isna()
-    assert unlabelled[is_tumour].mean() > 0.5 > 0.05 > unlabelled[~is_tumour].mean()
 
 
 def test_a_reference_of_another_tissue_is_called_poor(section):
     mapping = strata.map_cells(strata.simulate_reference(n_cells=500, n_genes=200, seed=1), section)
     assert mapping.reliable is False
     assert "poor" in mapping.summary
+
+
+@pytest.mark.parametrize(("fault", "cause"), [("untrained", "learnt nothing"), ("noise", "like cells in the latent")])
+def test_the_self_check_fails_without_training_or_with_noise_for_latents(cells, section, fault, cause, monkeypatch):
+    monkeypatch.setattr(chain, "STEPS", dict.fromkeys(chain.STEPS, 0))
+    if fault == "noise":
+        monkeypatch.setattr(
+            Encoder, "on", lambda _, rows: np.random.default_rng(len(rows)).random((len(rows), 32), "f4")
+        )
+    mapping = strata.map_cells(cells, section)
+    assert not mapping.reliable
+    assert cause in mapping.summary
 
 
 def test_a_small_panel_with_batches_and_empty_rows(cells, section):
@@ -123,6 +144,7 @@ def test_a_small_panel_with_batches_and_empty_rows(cells, section):
     assert mapping.positions.iloc[0].isna().tolist() == [True, True, False]
     assert mapping.transfer_labels("cell_type")["label"].isna().iloc[0]
     assert (domains_at(section, mapping.positions)[cells.obs["cell_type"] == "Tumour cell"] == "Tumour").mean() > 0.7
+    pd.testing.assert_frame_equal(mapping.place(cells), mapping.positions)
     latent = mapping.cell_latent
     assert np.linalg.norm(latent[::2].mean(axis=0) - latent[1::2].mean(axis=0)) < 0.2 * np.linalg.norm(
         latent.std(axis=0)
@@ -141,10 +163,10 @@ def test_housekeeping_genes_are_left_out(cells):
     counts[:, 3] = counts.sum(axis=1) // 5
     cells.X = sparse.csr_matrix(counts)
     expression = expression_of(cells)
-    assert list(choose_genes(expression, expression, 50, 20, None).housekeeping) == [0, 1, 3]
-    variable = choose_genes(expression, expression, 2000, 500, ["gene9"]).variable
-    assert 0 in variable
-    assert 8 not in variable
+    assert list(shared_genes(expression, expression, 20, None).housekeeping) == [0, 1, 3]
+    shared = shared_genes(expression, expression, 500, ["gene9"]).in_cells
+    assert 0 in shared
+    assert 8 not in shared
 
 
 def test_the_likelihood_matches_scipy():

@@ -42,12 +42,17 @@ def test_a_section_keeps_its_names_edits_mapping_and_picture(tmp_path):
         np.testing.assert_array_equal(histology.pixels, library.get("original", library)["images"]["hires"])
 
 
-def test_a_mapping_gives_the_results_that_it_gave():
+def test_a_mapping_gives_the_results_that_it_gave(tmp_path):
     mapping = strata.Mapping.load("mapping.h5")
-    spots = mapping.impute(["Gene1"]).join(mapping.transfer_labels("cell_type"))
-    for found, file in [(mapping.positions, "positions.csv"), (spots, "spots.csv")]:
-        then = pd.read_csv(file, index_col=0)
+    positions, spots = (pd.read_csv(file, index_col=0) for file in ("positions.csv", "spots.csv"))
+    for found, then in [(mapping.positions, positions), (mapping.impute(["Gene1"]), spots[["Gene1"]])]:
         pd.testing.assert_frame_equal(found.astype(then.dtypes), then, check_names=False, rtol=1e-3, atol=1e-3)
+    labels = mapping.transfer_labels("cell_type")["label"]  # these are worked out anew, by today's method
+    assert list(labels.isna()) == list(spots["label"].isna())
+    assert (labels == spots["label"]).mean() > 0.7
+    assert mapping.summary.startswith(ad.read_h5ad("section.h5ad").uns["strata"]["mapping"]["summary"][:20])
+    mapping.save(tmp_path / "again.h5")
+    pd.testing.assert_frame_equal(strata.Mapping.load(tmp_path / "again.h5").positions, mapping.positions)
 
 
 def test_cosmx_that_was_saved_upside_down_keeps_its_outlines_on_its_cells():

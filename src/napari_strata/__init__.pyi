@@ -40,6 +40,7 @@ from .numerics.passing.layers import message_passing as message_passing
 from .ranking.rank import keep_message_passed as keep_message_passed
 from .ranking.rank import rank_embeddings as rank_embeddings
 from .ranking.sweep import validate_ranking as validate_ranking
+from .report.cell_types import types_by_domain as types_by_domain
 from .report.charts import plot_backbones as plot_backbones
 from .report.charts import plot_validation as plot_validation
 from .report.exports import write_geojson as write_geojson

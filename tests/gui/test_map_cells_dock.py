@@ -1,5 +1,8 @@
 import numpy as np
+import pytest
 from qtpy.QtWidgets import QApplication
+
+pytestmark = pytest.mark.usefixtures("brief_training")
 
 
 def test_from_a_reference_to_each_view(opened, cells, tmp_path):
@@ -18,6 +21,17 @@ def test_from_a_reference_to_each_view(opened, cells, tmp_path):
     np.testing.assert_array_equal(opened.shown.data, views.live.mapping.positions[["y", "x"]].dropna())
     opened.click(dock, "show_labels")
     assert opened.shown.name == "Cell types"
+    types = views.types.table
+    assert set(types.frame["verdict"]) == {"found"}
+    opened.click_cell(types, 0, 0)
+    opened.click_cell(types, 1, 3)
+    assert opened.titles == [" + ".join(types.frame.index[:2])]
+    opened.click(dock, "show_pies")
+    assert opened.titles == ["Cell types as pies"]
+    opened.click(dock, "show_unexplained")
+    assert opened.titles == ["Unexplained by the reference"]
+    views.types._fold.toggle.click()
+    opened.wait(lambda: not views.types.chart.picture.isNull())
     opened.choose(views.type, "Tumour cell")
     assert opened.titles == ["Tumour cell density"]
     opened.choose(views.only, "Tumour cell")
@@ -27,7 +41,7 @@ def test_from_a_reference_to_each_view(opened, cells, tmp_path):
     assert (tmp_path / "mapping/spot_proportions.csv").exists()
 
     opened.type(views.gene, "gene108")
-    assert opened.titles == ["gene108 (imputed)", "gene108 (measured)"]
+    assert [title[:25] for title in opened.titles] == ["gene108 (imputed), r = 0.", "gene108 (measured)"]
 
 
 def test_the_sample_maps_with_no_setting_touched(window):

@@ -1,1 +1,3 @@
-"""Maps scRNA-seq cells onto a section through a chain of latent spaces."""
+"""Maps scRNA-seq cells onto a section."""
+
+BACKBONE_NAMES = ("scvi", "scphere", "vasc", "dra", "scdha")  # named here, since their package imports torch

@@ -5,6 +5,7 @@ from __future__ import annotations
 from copy import deepcopy
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from napari_strata.mapping.backbones import Vae
@@ -12,19 +13,22 @@ from napari_strata.mapping.features import Platform, centred_within, log_normali
 from napari_strata.nn.likelihoods import adversarial, euclidean, linked
 from napari_strata.nn.networks import Correction, Encoder, parameter, ridge
 from napari_strata.nn.training import Trainer
+from napari_strata.numerics.kmeans import kmeans
 from napari_strata.numerics.nearest import averaging, nearest
 from napari_strata.numerics.pca import principal_axes, principal_components
 from napari_strata.spatial.smoothing import diffuse
 from napari_strata.spatial.spot_graph import SpotGraph
 
 LATENT = 32  # room for dozens of cell types, and still quick to search
-STEPS = {1: 100, 2: 150, 3: 150, 4: 100}
-PSEUDO_SPOTS = 3000  # about as many as a Visium section has real ones
+STEPS = {1: 150, 2: 250, 3: 150, 4: 100}
+PSEUDO_SPOTS = 4000  # about as many as a Visium section has real ones
+STATES = 30  # about as many as a tissue has types
 INPUT_NOISE = 0.7  # in standard deviations; stands in for the shallow counts of spots
 ANCHOR_WEIGHT = 4.0  # above the adversary's, which alone would mix unlike types
 ADVERSARY_WEIGHT = 3.0  # mixes cells and spots without drowning the reconstruction
 ANCHOR_CELLS, ALIKE_SPOTS = 20, 15  # averaged, so that no single noisy row sets an anchor
 EDGE_WEIGHT = 1.0  # for each latent dimension, which puts the graph on a par with the other terms
+PROBED = 1000  # spots
 NICHE_SCALE = 0.5  # half the smoothing of domains, since a niche is smaller
 
 
@@ -42,19 +46,18 @@ def reference_space(
     weights = (logs.std(axis=0) ** 0.25 * np.where(is_shared[kept], 2, 1)).astype(np.float32)
     genes = centred_within(z_scores(logs) * weights, batch)
     genes -= genes.mean(axis=0)
-    axes = principal_axes(genes, 2 * LATENT)  # the encoder's first layer, which is not trained
-    axes /= (genes @ axes[:, :LATENT]).std(axis=0).mean() or 1
-    encoder = Encoder(np.eye(axes.shape[1])[:, :LATENT], trainer.rng, backbone.spherical)
+    axes = principal_axes(genes, LATENT)
+    encoder = Encoder(axes / ((genes @ axes).std(axis=0).mean() or 1), trainer.rng, backbone.spherical)
     covariates = np.zeros((len(counts), 0)) if batch is None else np.eye(batch.max() + 1)[batch]
-    vae = backbone(encoder.on(genes @ axes), targets := backbone.targets(counts), trainer.rng, covariates)
-    inputs, first_layer, wanted, batches = map(trainer.tensor, (genes, axes, targets, covariates))
+    vae = backbone(encoder.on(genes), targets := backbone.targets(counts), trainer.rng, covariates)
+    inputs, wanted, batches = map(trainer.tensor, (genes, targets, covariates))
 
     def loss() -> Tensor:
         rows = trainer.batch(len(inputs))
-        return vae(encoder, vae.perturbed(inputs[rows], trainer) @ first_layer, wanted[rows], trainer, batches[rows])[1]
+        return vae(encoder, vae.perturbed(inputs[rows], trainer), wanted[rows], trainer, batches[rows])[1]
 
     trainer.fit(f"{stage}: the cells' variable genes", [encoder, vae], loss, STEPS[1])
-    latent = encoder.on(genes @ axes)
+    latent = encoder.on(genes)
     return latent if backbone.spherical else np.asarray(latent - latent.mean(axis=0))
 
 
@@ -68,18 +71,18 @@ def shared_space(
     trainer: Trainer,
     stage: str,
 ) -> tuple[Encoder, Vae]:
-    """Step 2: a VAE on the cells' shared genes, tied to step 1.
+    """Step 2: a VAE on the cells' shared genes, tied to step 1. Rare states are drawn more often than they occur.
 
     It also trains on pseudo-spots: cells sampled at the section's depths and mixed with others, evenly where
     spots hold several cells and slightly, as spill-over, where they are single cells.
     """
-    rng = trainer.rng
-    cells = rng.integers(len(counts), size=(PSEUDO_SPOTS, 3))
+    rng, state = trainer.rng, kmeans(latent, min(STATES, len(latent)), seed=trainer.seed, starts=1, tolerance=1e-3)
+    chances, cells = np.bincount(state)[state] ** -0.5, rng.integers(len(counts), size=(PSEUDO_SPOTS, 3))
+    cells[:, 0] = rng.choice(len(counts), PSEUDO_SPOTS, p=chances / chances.sum())
     shares = rng.dirichlet([1, 0.5, 0.5] if mixed else [3, 0.2, 0.2], PSEUDO_SPOTS)
     profiles = counts[cells] / np.maximum(counts.sum(axis=1), 1)[cells, None]
-    pseudo = rng.poisson(np.einsum("sc,scg->sg", shares, profiles) * rng.choice(depths, (PSEUDO_SPOTS, 1))).astype(
-        np.float32
-    )
+    means = np.einsum("sc,scg->sg", shares, profiles) * rng.choice(depths, (PSEUDO_SPOTS, 1))
+    pseudo = rng.poisson(means).astype(np.float32)
     counts = np.vstack([counts[cells[:, 0]], pseudo])
     features = np.vstack([features[cells[:, 0]], Platform.of(pseudo).features(pseudo)])
     latent = np.vstack([latent[cells[:, 0]], np.einsum("sc,scl->sl", shares, latent[cells])], dtype=np.float32)
@@ -106,8 +109,10 @@ def aligned_space(
     counts: np.ndarray,
     trainer: Trainer,
     stage: str,
-) -> Encoder:
+) -> tuple[Encoder, float]:
     """Step 3: a VAE on the section, aligned to the cells against a discriminator.
+
+    Returns its encoder, and the share by which it lowered the decoder's loss on the section.
 
     Three things stop the discriminator from swapping cell types. Cells and spots share one encoder, which must
     keep the cells in place, and step 2's decoder, to which only a scale and an offset for each gene are added.
@@ -135,8 +140,15 @@ def aligned_space(
         real = cell_ties[neighbours[spots, trainer.batch(neighbours.shape[1])]]
         return vae_loss + ANCHOR_WEIGHT * anchored + adversarial(discriminator, real, mean, ADVERSARY_WEIGHT)
 
+    @torch.no_grad()
+    def decoding_loss() -> float:
+        """On the same spots, with the same noise, every time."""
+        probe, spots = Trainer(0, trainer.device), slice(None, None, len(inputs) // PROBED + 1)
+        return float(vae.to(trainer.device)(encoder.to(trainer.device), inputs[spots], wanted[spots], probe)[1])
+
+    before = decoding_loss()
     trainer.fit(f"{stage} 3: aligning the section", [encoder, vae, discriminator], loss, STEPS[3])
-    return encoder
+    return encoder, 1 - decoding_loss() / before
 
 
 def spatial_space(
@@ -156,7 +168,8 @@ def spatial_space(
     around = diffuse(spot_graph.average, latent, NICHE_SCALE * diffusion_time)
     scale = np.sqrt(around.var(axis=0).mean()) or 1
     encoder = deepcopy(encoder)
-    encoder.slopes.data /= scale
+    for weights in (encoder.slopes, encoder.wide[-1]):
+        weights.data /= scale
     encoder.spherical = False  # surroundings are mixtures, which lie inside a sphere
     inputs, ties, edges = trainer.tensor(convolved), trainer.tensor(around / scale), trainer.indices(spot_graph.edges)
     link = nn.ParameterList([parameter(np.array(2.0)), parameter(np.array(1.0))])

@@ -14,7 +14,7 @@ from napari_strata.core.progress import report
 from napari_strata.mapping import chain
 from napari_strata.mapping.backbones import BACKBONES, backbone_named
 from napari_strata.mapping.genes import variable_genes
-from napari_strata.mapping.rows import batches_of, training_rows
+from napari_strata.mapping.rows import batches_of, require_enough, training_rows
 from napari_strata.nn.training import Device, Trainer, within_memory
 from napari_strata.numerics.parallel import serial_blas
 from napari_strata.preprocess.counts import counts_of
@@ -71,9 +71,10 @@ def compare_backbones(
     chosen = {name: backbone_named(name) for name in ([backbones] if isinstance(backbones, str) else backbones)}
     require_at_least("n_variable_genes", n_variable_genes, 1)
     report("Choosing genes")
-    types, batch = pd.factorize(slots.column(cells.obs, labels, "The reference"))[0], batches_of(cells, batch_key)
+    types, batch = pd.factorize(slots.column(cells.obs, labels, "The reference"))[0], batches_of(cells.obs, batch_key)
     reference = counts_of(cells, "The reference")
-    rows = training_rows(reference.depth * (types >= 0), "labelled cells with counts", np.random.default_rng(seed))
+    require_enough(reference.depth * (types >= 0), "labelled cells with counts")
+    rows = training_rows(reference.depth * (types >= 0), np.random.default_rng(seed))
     if not 2 <= len(np.unique(types[rows])) <= len(rows) / 2:
         raise StrataError(f"obs[{labels!r}] has {types.max() + 1} values; choose a column of cell types.")
     ks = sorted({k for k in ks if 1 <= k <= len(rows) * (FOLDS - 1) // FOLDS})

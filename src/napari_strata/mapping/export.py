@@ -19,7 +19,10 @@ def export_mapping(mapping: Mapping, section: AnnData, folder: Path, labels: str
     """The tables, the mapping itself and the section with its results. They appear together or not at all."""
     with writing_folder(folder) as scratch:
         tables = {"cell_positions": mapping.positions.rename_axis("cell"), "self_check": mapping.check}
+        tables |= {"spot_unexplained": mapping.unexplained.rename_axis("barcode").to_frame()}
+        tables |= {"unexplained_genes": mapping.unexplained_genes}
         if labels is not None:
+            tables["type_verdicts"] = mapping.type_verdicts(labels)
             tables["spot_labels"] = mapping.transfer_labels(labels).rename_axis("barcode")
             tables["spot_proportions"] = mapping.proportions(labels).rename_axis("barcode")
         if genes:

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from napari_strata.numerics.parallel import over_rows
+from napari_strata.preprocess.expression import scale_rows
 
 LARGEST_Z = 6  # so that a rare gene's few counts do not dominate a distance
 ROWS_PER_CHUNK = 2048  # a dense chunk stays at a few megabytes
@@ -58,6 +59,22 @@ class Platform:
             return then(values.clip(-LARGEST_Z, LARGEST_Z).astype(np.float32, copy=False))
 
         return in_blocks(of_block, counts)
+
+    def projected(self, counts: sparse.csr_array, axes: np.ndarray) -> np.ndarray:
+        """``features(counts) @ axes``, at the cost of the non-zero counts alone."""
+        zero = (-self.mean / self.spread).clip(-LARGEST_Z).astype(np.float32)
+
+        def of_rows(start: int, stop: int) -> np.ndarray:
+            block = counts[start:stop]
+            block = sparse.csr_array(
+                (block.data * self.weights[block.indices], block.indices, block.indptr), block.shape
+            )
+            block = scale_rows(block, block.shape[1] / np.maximum(block.sum(axis=1), 1e-3))
+            below = zero[block.indices]
+            block.data = np.minimum(np.log1p(block.data) / self.spread[block.indices], LARGEST_Z - below)
+            return np.asarray(block @ axes + zero @ axes)
+
+        return np.concatenate(over_rows(of_rows, counts.shape[0], 2 * ROWS_PER_CHUNK))
 
 
 def in_blocks(function: Callable[[np.ndarray], np.ndarray], counts: np.ndarray | sparse.csr_array) -> np.ndarray:

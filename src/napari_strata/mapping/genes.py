@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from napari_strata.core.errors import StrataError
-from napari_strata.preprocess.expression import Expression, scale_rows
+from napari_strata.mapping.rows import even_sample
+from napari_strata.numerics.kernel import kernel
+from napari_strata.preprocess.expression import Expression
 from napari_strata.preprocess.gene_names import FEWEST_SHARED, aliases, find_genes
 
 MITOCHONDRIAL_OR_RIBOSOMAL = r"MT-.+|M?RP[LS]\d+[A-Z]?\d?|RPLP\d|RPSA"
+SECTIONS_OWN = 0.2  # of the shared genes
+MOST_MEASURED = 20_000  # rows
 FLAT_DETECTED, FLAT_VARIATION = 0.98, 0.3  # seen everywhere and nearly constant, so it tells no types apart
 
 
@@ -29,36 +33,31 @@ def overlap(cells: pd.DataFrame, section: pd.DataFrame) -> tuple[np.ndarray, np.
     return in_cells, in_section
 
 
-@dataclass(frozen=True)
-class GeneChoice:
-    variable: np.ndarray  # positions in the reference, the shared genes among them
-    shared_in_cells: np.ndarray
-    shared_in_section: np.ndarray
-    housekeeping: np.ndarray
+class SharedGenes(NamedTuple):
+    in_cells: np.ndarray
+    in_section: np.ndarray
+    housekeeping: np.ndarray  # positions in the reference
 
 
-def choose_genes(
-    cells: Expression, spots: Expression, n_variable: int, n_shared: int, housekeeping: Iterable[str] | None
-) -> GeneChoice:
+def shared_genes(cells: Expression, spots: Expression, n: int, housekeeping: Iterable[str] | None) -> SharedGenes:
+    """Those that vary most on both sides, and some that vary in the section alone, which betray a missing type."""
     in_cells, in_section = overlap(cells.var, spots.var)
     of_cells, of_spots = _moments(cells), _moments(spots).iloc[in_section]
     removed = _housekeeping(cells.var, of_cells, housekeeping)
-    usable = ~removed & (of_cells["variance"] > 0).to_numpy()
-
-    kept = usable[in_cells] & (of_spots["variance"] > 0).to_numpy()
+    kept = (~removed & (of_cells["variance"] > 0).to_numpy())[in_cells] & (of_spots["variance"] > 0).to_numpy()
     if kept.sum() < FEWEST_SHARED:
         raise StrataError(
             f"Only {kept.sum()} of the {len(kept)} shared genes are expressed on both sides and not housekeeping, and "
             f"{FEWEST_SHARED} are needed; choose a reference of the same tissue, or give housekeeping=[]."
         )
-    merit = np.sqrt(of_cells["excess"].to_numpy()[in_cells] * of_spots["excess"].to_numpy())
-    best = np.sort(np.flatnonzero(kept)[np.argsort(-merit[kept], kind="stable")[:n_shared]])
-    variable = of_cells["variance"][usable].nlargest(n_variable).index
-    return GeneChoice(np.union1d(variable, in_cells[best]), in_cells[best], in_section[best], np.flatnonzero(removed))
+    own = of_spots["excess"].to_numpy()[kept]
+    merit = np.sqrt(of_cells["excess"].to_numpy()[in_cells][kept] * own)
+    merit[np.argsort(-own, kind="stable")[: int(SECTIONS_OWN * n)]] = np.inf
+    best = np.sort(np.flatnonzero(kept)[np.argsort(-merit, kind="stable")[:n]])
+    return SharedGenes(in_cells[best], in_section[best], np.flatnonzero(removed))
 
 
 def variable_genes(cells: Expression, n: int, housekeeping: Iterable[str] | None) -> np.ndarray:
-    """The reference's own choice, where there is no section."""
     moments = _moments(cells)
     usable = ~_housekeeping(cells.var, moments, housekeeping) & (moments["variance"] > 0)
     if usable.sum() < FEWEST_SHARED:
@@ -77,18 +76,31 @@ def _housekeeping(var: pd.DataFrame, moments: pd.DataFrame, listed: Iterable[str
 
 def _moments(expression: Expression) -> pd.DataFrame:
     """Of log-normalised values. ``excess`` is a gene's variance times how far its counts exceed Poisson's."""
-    sample = expression.of_rows(np.arange(0, expression.values.shape[0], expression.values.shape[0] // 20_000 + 1))
-    logs, depth = sample.normalised(), sample.depth
-    linear = scale_rows(sample.values, sample.usual_depth / np.maximum(depth, 1e-9))
-    mean, linear_mean = logs.mean(axis=0), np.maximum(linear.mean(axis=0), 1e-12)
-    variance = np.maximum(logs.power(2).mean(axis=0) - mean**2, 0)
-    dispersion = np.maximum(linear.power(2).mean(axis=0) / linear_mean - linear_mean, 0)
+    sample = expression.of_rows(even_sample(expression.depth, MOST_MEASURED))
+    values, sums = sample.values, np.zeros((sample.values.shape[1], 5))
+    _add_moments(values.indptr, values.indices, values.data, sample.usual_depth / sample.depth, sums)
+    detected, linear, linear_square, mean, square = sums.T / values.shape[0]
+    variance, linear = np.maximum(square - mean**2, 0), np.maximum(linear, 1e-12)
+    dispersion = np.maximum(linear_square / linear - linear, 0)
     return pd.DataFrame(
         {
             "mean": mean,
             "variance": np.where(variance > 1e-6 * mean**2, variance, 0),
-            "detected": np.bincount(logs.indices, minlength=logs.shape[1]) / logs.shape[0],
-            "variation": np.sqrt(dispersion / linear_mean),
+            "detected": detected,
+            "variation": np.sqrt(dispersion / linear),
             "excess": variance * np.log1p(dispersion),
         }
     )
+
+
+@kernel
+def _add_moments(
+    starts: np.ndarray, genes: np.ndarray, counts: np.ndarray, scales: np.ndarray, sums: np.ndarray
+) -> None:
+    for row in range(len(scales)):
+        log_of_one = np.log1p(np.float64(scales[row]))  # most counts are one, and the logarithm is most of the work
+        for entry in range(starts[row], starts[row + 1]):
+            linear = np.float64(counts[entry] * scales[row])
+            log = log_of_one if counts[entry] == 1 else np.log1p(linear)
+            for at, term in enumerate((1.0, linear, linear * linear, log, log * log)):
+                sums[genes[entry], at] += term

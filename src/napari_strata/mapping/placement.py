@@ -36,6 +36,8 @@ STEPS = 200  # short, since the network is small
 LATENT_NOISE = 1.0  # in the narrowest dimension's spread, since cells lie near spots and not on them
 CROWDING = 4.0  # how many times its share of the cells a niche may take
 SHARPNESS = 4.0  # within a niche, a like spot is e⁴ times as likely as an unrelated one
+HULL_SPOTS, HULL_QUANTILE = 500, 0.95  # so a type counts as filling spots if it fills a twentieth of them
+MINOR = 0.35  # of the way from the average spot to the cell
 MOST_CHOICES = 2000  # spots that a cell is compared with, in its niche
 MOST_PAIRS, PAIRS_PER_BLOCK = 200_000_000, 8_000_000  # cells × spots: seconds of work, in blocks of 32 MB
 
@@ -46,10 +48,17 @@ class Regions:
     firsts: np.ndarray  # where each division's regions start among the network's outputs, and where the last ends
     niche_of_spot: np.ndarray  # a niche is a group of spots that the divisions treat alike
     niches: np.ndarray  # niches × regions: the share of the niche in the region
+    hull: np.ndarray  # a sample of the spots' latent vectors where those are mixtures, which pure cells lie beyond
 
     @classmethod
     def learn(
-        cls, spatial: np.ndarray, every_latent: np.ndarray, whole: SpotGraph, diffusion_time: float, trainer: Trainer
+        cls,
+        spatial: np.ndarray,
+        every_latent: np.ndarray,
+        whole: SpotGraph,
+        diffusion_time: float,
+        mixed: bool,
+        trainer: Trainer,
     ) -> Self:
         """``spatial`` has a row for each of the sampled spots."""
         spot_graph, latent = whole.sample, every_latent[whole.sampled]
@@ -86,7 +95,26 @@ class Regions:
         sums, sizes = cluster_sums(votes, niche)
         if spot_graph is not whole:
             niche = extended(diffuse(whole.average, every_latent, diffusion_time / 2), whole.sampled, niche)
-        return cls(network, firsts, niche, sums / sizes[:, None].astype(np.float32))
+        hull = latent[:: len(latent) // HULL_SPOTS + 1] if mixed else latent[:0]
+        return cls(network, firsts, niche, sums / sizes[:, None].astype(np.float32), hull)
+
+    def _minor(self, latent: np.ndarray, spot_latent: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The cells whose like is a small part of every spot, and for those × niches, the probability of one spot.
+
+        The network would put them all in the place that has slightly the most. They are spread by how much of their
+        like each niche has, which is how far it lies in their direction.
+        """
+        is_minor = np.zeros(len(latent), bool)
+        if not len(self.hull):
+            return is_minor, np.zeros((0, len(self.niches)), np.float32)
+        away = latent - (centre := self.hull.mean(axis=0))
+        for block in _blocks(np.arange(len(latent)), len(self.hull)):
+            reach = np.quantile(away[block] @ (self.hull - centre).T, HULL_QUANTILE, axis=1)
+            is_minor[block] = reach < MINOR * np.square(away[block]).sum(axis=1)
+        sums, sizes = cluster_sums(spot_latent, self.niche_of_spot, len(self.niches))
+        along = away[is_minor] @ (sums / np.maximum(sizes, 1)[:, None] - centre).T
+        weights = np.maximum(along - np.quantile(along, 0.25, axis=1, keepdims=True), 1e-6)
+        return is_minor, np.asarray(weights / (weights @ sizes)[:, None], np.float32)
 
     @property
     def _niche_sizes(self) -> np.ndarray:
@@ -104,6 +132,8 @@ class Regions:
         latent = latent[:: len(latent) * len(spot_latent) // MOST_PAIRS + 1]
         region_sizes = self._niche_sizes @ self.niches + 1e-9
         by_niche = ((self.probabilities(latent) / region_sizes) @ self.niches.T).astype(np.float32)
+        is_minor, spread = self._minor(latent, spot_latent)
+        by_niche[is_minor] = spread
         total, spots = np.zeros(len(spot_latent)), unit_rows(spot_latent).T
         for block in _blocks(np.arange(len(latent)), len(spot_latent)):
             weights = by_niche[block][:, self.niche_of_spot] * np.exp(SHARPNESS * (unit_rows(latent[block]) @ spots))
@@ -114,8 +144,9 @@ class Regions:
         self, latent: np.ndarray, spot_latent: np.ndarray, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each cell's spot, and the probability that it belongs in that spot's region."""
-        belonging = self.probabilities(latent) @ self.niches.T
+        belonging, (is_minor, spread) = self.probabilities(latent) @ self.niches.T, self._minor(latent, spot_latent)
         niche = _within_capacity(belonging, self._niche_sizes, rng)
+        niche[is_minor] = (np.log(spread * self._niche_sizes + 1e-30) + rng.gumbel(size=spread.shape)).argmax(axis=1)
         spot = np.empty(len(latent), np.int64)
         for label in np.unique(niche):
             inside = np.flatnonzero(self.niche_of_spot == label)

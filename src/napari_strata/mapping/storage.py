@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from functools import reduce
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial, reduce
 from operator import attrgetter, getitem
 from typing import Any
 
 import h5py
+import numpy as np
 import pandas as pd
 from anndata.io import read_elem
 from scipy import sparse
@@ -14,77 +17,97 @@ from scipy import sparse
 from napari_strata.core.errors import StrataError
 from napari_strata.io.files import PathLike, existing, reading
 from napari_strata.io.hdf5 import write_elements
+from napari_strata.mapping.aligning import Latents
 from napari_strata.mapping.features import Platform
+from napari_strata.mapping.fit import Fit
+from napari_strata.mapping.pair import Pair
 from napari_strata.mapping.placement import Regions
+from napari_strata.mapping.positions import Placer
 from napari_strata.mapping.spots import Spots
 from napari_strata.mapping.trust import Presence
 from napari_strata.nn.networks import Encoder, Logits, Network
 from napari_strata.preprocess.expression import Expression
 
-FORMAT, VERSION = "strata_mapping_format", 2
+FORMAT, VERSION = "strata_mapping_format", 3
 
-# The file's schema. Each element: the attribute of a `Mapping` that it holds, and its name in a file of version 1.
+# The file's schema. Each element: the attribute of a `Fit` that it holds, and its name in a file of version 1.
 SCHEMA = {
-    "cells/counts": ("_reference.values", "_reference/values"),
-    "cells/counts_source": ("_reference.source", "_reference/source"),
-    "cells/var": ("_reference.var", "_reference/var"),
-    "cells/obs": ("_obs", "_obs"),
-    "cells/latent": ("cell_latent", "cell_latent"),
-    "cells/log": ("_reference_log", None),
-    "shared_genes/positions": ("_shared", "_shared"),
-    "shared_genes/weights": ("_platform.weights", "_platform/weights"),
-    "shared_genes/mean": ("_platform.mean", "_platform/mean"),
-    "shared_genes/std": ("_platform.spread", "_platform/spread"),
-    "encoder": ("_encoder", "_encoder"),
-    "cell_states/latent": ("_presence.states", "_presence/states"),
-    "cell_states/strength": ("_presence.strength", "_presence/strength"),
-    "cell_states/absent_below": ("_presence.absent_below", "_presence/absent_below"),
-    "spots/names": ("_spots.names", "_spots/names"),
-    "spots/rows": ("_spots.rows", "_spots/rows"),
-    "spots/xy": ("_spots.xy", "_spots/xy"),
-    "spots/counts": ("_spots.counts", "_spots/counts"),
-    "spots/latent": ("_spots.latent", "_spots/latent"),
-    "spots/pca": ("_spots.spot_pca", "_spots/own"),
-    "spots/presence": ("_spots.presence", "_spots/presence"),
-    "spots/hold_several_cells": ("_spots.mixed", "_spots/mixed"),
-    "spots/sections": ("_spots.sections", "_spots/sections"),
-    "regions/network": ("_regions.network", "_regions/network"),
-    "regions/division_starts": ("_regions.firsts", "_regions/firsts"),
-    "regions/niche_of_spot": ("_regions.niche_of_spot", "_regions/niche_of_spot"),
-    "regions/niches": ("_regions.niches", "_regions/niches"),
+    "cells/counts": ("pair.reference.values", "_reference/values"),
+    "cells/counts_source": ("pair.reference.source", "_reference/source"),
+    "cells/var": ("pair.reference.var", "_reference/var"),
+    "cells/obs": ("pair.obs", "_obs"),
+    "cells/latent": ("latents.cells", "cell_latent"),
+    "cells/log": ("pair.reference_log", None),
+    "shared_genes/positions": ("pair.shared", "_shared"),
+    "shared_genes/weights": ("latents.platform.weights", "_platform/weights"),
+    "shared_genes/mean": ("latents.platform.mean", "_platform/mean"),
+    "shared_genes/std": ("latents.platform.spread", "_platform/spread"),
+    "encoder": ("latents.encoder", "_encoder"),
+    "cell_states/latent": ("placer.presence.states", "_presence/states"),
+    "cell_states/strength": ("placer.presence.strength", "_presence/strength"),
+    "cell_states/absent_below": ("placer.presence.absent_below", "_presence/absent_below"),
+    "spots/names": ("pair.spots.names", "_spots/names"),
+    "spots/rows": ("pair.spots.rows", "_spots/rows"),
+    "spots/xy": ("pair.spots.xy", "_spots/xy"),
+    "spots/counts": ("pair.spots.counts", "_spots/counts"),
+    "spots/latent": ("latents.spots", "_spots/latent"),
+    "spots/pca": ("latents.spot_pca", "_spots/own"),
+    "spots/presence": ("presence", "_spots/presence"),
+    "spots/hold_several_cells": ("pair.spots.mixed", "_spots/mixed"),
+    "spots/sections": ("pair.spots.sections", "_spots/sections"),
+    "regions/network": ("placer.regions.network", "_regions/network"),
+    "regions/division_starts": ("placer.regions.firsts", "_regions/firsts"),
+    "regions/niche_of_spot": ("placer.regions.niche_of_spot", "_regions/niche_of_spot"),
+    "regions/niches": ("placer.regions.niches", "_regions/niches"),
+    "regions/hull": ("placer.regions.hull", None),
     "check": ("check", "check"),
-    "mixing": ("mixing", "mixing"),
-    "settings": ("settings", "settings"),
+    "mixing": ("latents.mixing", "mixing"),
+    "learnt": ("latents.learnt", None),
+    "settings": ("pair.settings", "settings"),
 }
 TABLES = ("cells/var", "cells/obs", "check")
 NETWORKS: dict[str, type[Network]] = {"encoder": Encoder, "regions/network": Logits}
-PARTS = {"_reference": Expression, "_platform": Platform, "_presence": Presence, "_spots": Spots, "_regions": Regions}
+ADDED: dict[str, tuple[int, Any]] = {
+    "cells/log": (2, []),
+    "learnt": (3, np.nan),
+    "regions/hull": (3, np.empty(0)),
+}  # the version, and the value before it
+PARTS: dict[str, Callable[..., Any]] = {  # the inner ones first
+    "pair.reference": partial(Expression, are_counts=True), "pair.spots": Spots, "pair": Pair,
+    "latents.platform": Platform, "latents": Latents, "placer.presence": Presence, "placer.regions": Regions,
+    "placer": Placer,
+}  # fmt: skip
 
 
-def save(mapping: Any, path: PathLike) -> None:
+def save(fit: Fit, path: PathLike) -> None:
     groups: dict[str, Any] = {}
     for element, (attribute, _) in SCHEMA.items():
-        value, (group, _, name) = attrgetter(attribute)(mapping), element.rpartition("/")
+        value, (group, _, name) = attrgetter(attribute)(fit), element.rpartition("/")
         stored = _flattened(value) if element in TABLES else value.arrays() if element in NETWORKS else value
         (groups.setdefault(group, {}) if group else groups)[name] = stored
     write_elements(path, {"mapping": groups}, {FORMAT: VERSION})
 
 
-def load(path: PathLike) -> dict[str, Any]:
-    """The arguments of `Mapping`."""
+def load(path: PathLike) -> Fit:
     with reading(found := existing(path), "a saved mapping"), h5py.File(found) as file:
         if FORMAT not in file.attrs:
             raise StrataError(f"{found} is not a saved mapping; choose a file written by Mapping.save.")
         if (version := file.attrs[FORMAT]) > VERSION:
             raise StrataError(f"{found} was saved by a newer napari-strata; upgrade to open it.")
         groups = read_elem(file["mapping"])
-        fields: dict[str, Any] = {"_reference": {"are_counts": True}}
+        parts: dict[str, dict[str, Any]] = defaultdict(dict)
         for element, (attribute, in_version_1) in SCHEMA.items():
-            stored_as = in_version_1 if version == 1 else element
-            value = _restored(element, reduce(getitem, stored_as.split("/"), groups)) if stored_as else []
-            part, _, name = attribute.rpartition(".")
-            (fields.setdefault(part, {}) if part else fields)[name] = value
-        return fields | {part: kind(**fields[part]) for part, kind in PARTS.items()}
+            since, value = ADDED.get(element, (1, None))
+            if version >= since:
+                value = _restored(
+                    element, reduce(getitem, ((version == 1 and in_version_1) or element).split("/"), groups)
+                )
+            owner, _, name = attribute.rpartition(".")
+            parts[owner][name] = value
+        for part, kind in PARTS.items():
+            owner, _, name = part.rpartition(".")
+            parts[owner][name] = kind(**parts[part])
+        return Fit(**parts[""])
 
 
 def _flattened(table: pd.DataFrame) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""How far a mapping can be trusted, as a whole and for each cell and spot."""
+"""Which of the reference's cells have a counterpart in the section."""
 
 from __future__ import annotations
 
@@ -6,22 +6,16 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import pandas as pd
 from scipy.special import expit
 
-from napari_strata.mapping.features import log_normalised, z_scores
-from napari_strata.mapping.transfer import Transfer
-from napari_strata.nn.networks import ridge
 from napari_strata.numerics.agreement import cluster_sums
 from napari_strata.numerics.kmeans import kmeans
 from napari_strata.numerics.nearest import nearest, unit_rows
 
 ROWS_PER_STATE, MOST_STATES = 12, 300  # enough rows for a steady mean, in a small table of matches
 BEST_MATCHES = 20  # averaged, so that no single noisy row sets the markers
-ABSENT_CELL, ABSENT_SPOT = 0.3, 0.5  # a reference is deeper than a section, so spots find closer matches
+ABSENT = 0.3  # of the match that a state finds among its own side
 WEAK = 0.45  # a match below this counts only if it clearly beats chance
-# Lenient: these flag a failed mapping, not a mediocre one.
-LEAST_R, LEAST_Z, LEAST_RECOVERED, MOST_UNASSIGNED = 0.05, 4.0, 1 / 3, 0.5
 
 
 @dataclass(frozen=True)
@@ -36,7 +30,7 @@ class Presence:
     absent_below: float
 
     @classmethod
-    def of(cls, latent: np.ndarray, features: np.ndarray, others: np.ndarray, absent_below: float, seed: int) -> Self:
+    def of(cls, latent: np.ndarray, features: np.ndarray, others: np.ndarray, seed: int) -> Self:
         n_states = int(np.clip(len(latent) // ROWS_PER_STATE, 1, MOST_STATES))
         state = np.unique(
             kmeans(unit_rows(latent), n_states, seed=seed, starts=1, tolerance=1e-3), return_inverse=True
@@ -50,7 +44,7 @@ class Presence:
         strength, beyond_chance = np.array([theirs, theirs - chance]) / np.maximum(ours, 1e-6)
         strength[(strength < WEAK) & (beyond_chance < 0.03)] = 0  # with few genes, chance alone gives fair matches
         # Where every match is weak the data are shallow, and only what is weaker still counts as absent.
-        return cls(states, strength, min(absent_below, 0.8 * float(np.median(strength[state]))))
+        return cls(states, strength, min(ABSENT, 0.8 * float(np.median(strength[state]))))
 
     def __call__(self, latent: np.ndarray) -> np.ndarray:
         """From 0 to 1, and exactly 0 for what has no counterpart."""
@@ -59,47 +53,9 @@ class Presence:
         return np.where(strength <= self.absent_below, 0, expit((strength - self.absent_below - 0.1) / 0.04))
 
 
-def held_out_correlations(
-    transfer: Transfer, of_cells: np.ndarray, counts: np.ndarray, held_out: np.ndarray
-) -> pd.DataFrame:
-    """For each held-out gene, Pearson's r with its imputation, and the r that the section's other genes attain.
-
-    Sequencing depth is regressed out first, since any reference can predict that.
-    """
-    measured = log_normalised(counts)[:, held_out]
-    leading = transfer.spot_pca[:, :15]
-    leverage = np.square(leading / (np.linalg.norm(leading, axis=0) + 1e-9)).sum(axis=1, keepdims=True).clip(max=0.9)
-    centred = measured - measured.mean(axis=0)
-    regressed = (leading @ ridge(leading, centred, 1e-3) - leverage * centred) / (1 - leverage)  # leaving each spot out
-    from_section = regressed + measured[transfer.alike[:, 1:]].mean(axis=1)
-    depth = z_scores(np.log1p(counts.sum(axis=1, keepdims=True)))
-
-    def beyond_depth(values: np.ndarray) -> np.ndarray:
-        values = values / (values.std(axis=0) + 1e-12)
-        return z_scores(values - depth @ ridge(depth, values, 1e-6))
-
-    estimates = {"r": transfer.impute(of_cells), "attainable": from_section}
-    return pd.DataFrame(
-        {name: (beyond_depth(values) * beyond_depth(measured)).mean(axis=0) for name, values in estimates.items()}
-    )
-
-
 def mixing(cell_latent: np.ndarray, spot_latent: np.ndarray, rng: np.random.Generator) -> float:
     """In equal samples of both, twice the share of neighbours from the other side: 0 is apart, 1 is fully mixed."""
     n = min(len(cell_latent), len(spot_latent), 2000)
     both = np.vstack([rng.choice(latent, n, replace=False) for latent in (cell_latent, spot_latent)])
     across = (nearest(both, both, 31)[1][:, 1:] < n) != (np.arange(2 * n) < n)[:, None]
     return float(min(2 * across.mean(), 1))
-
-
-def faults(check: pd.DataFrame, n_spots: int, unassigned_spots: float) -> list[str]:
-    """Why the mapping is poor; empty if it is not."""
-    r, attainable = check["r"].mean(), check["attainable"].mean()
-    found = []
-    if r < LEAST_R or r * np.sqrt(n_spots * len(check)) < LEAST_Z:
-        found.append("held-out genes are predicted hardly better than by chance")
-    elif r < LEAST_RECOVERED * attainable:
-        found.append("held-out genes are predicted less than a third as well as the section allows")
-    if unassigned_spots > MOST_UNASSIGNED:
-        found.append("most spots are unlike any cell of the reference")
-    return found

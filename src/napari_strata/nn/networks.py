@@ -12,7 +12,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize, silu
 
-HIDDEN = 64  # twice the latent, and quick on a CPU
+HIDDEN, WIDE = 64, 128  # units of a layer on latent vectors, and of one on genes; wider ones label no better
+WIDE_GAIN = 0.3  # so that it learns no faster than the linear part
 ROWS_PER_CHUNK = 16_384  # keeps the activations at a few megabytes
 
 
@@ -63,7 +64,8 @@ class Network(nn.Module):
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
         network = cls(arrays["slopes"], np.random.default_rng(0))
-        network.load_state_dict({name: torch.tensor(values) for name, values in arrays.items()})
+        stored = {name: torch.tensor(values) for name, values in arrays.items()}
+        network.load_state_dict(network.state_dict() | stored)  # a layer that an older file lacks stays at zero
         return network
 
 
@@ -73,9 +75,13 @@ class Encoder(Network):
     def __init__(self, slopes: np.ndarray, rng: np.random.Generator, spherical: bool = False) -> None:
         super().__init__(slopes, rng)
         self.correction, self.spherical = Correction(slopes.shape[1], 2 * slopes.shape[1], rng), spherical
+        self.wide = nn.ParameterList(
+            map(parameter, (rng.normal(size=(len(slopes), WIDE)), np.zeros(WIDE), np.zeros((WIDE, slopes.shape[1]))))
+        )  # a hidden layer on every gene, whose output starts at zero
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        linear = x @ self.slopes * self.gain
+        first, bias, second = self.wide
+        linear = x @ self.slopes * self.gain + WIDE_GAIN * silu(torch.addmm(bias, x, first, alpha=self.gain)) @ second
         shift, log_spread = self.correction(linear).chunk(2, dim=1)
         mean = normalize(linear + shift) * linear.shape[1] ** 0.5 if self.spherical else linear + shift
         return mean, (log_spread - 2).clamp(max=3)

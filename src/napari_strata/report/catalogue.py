@@ -15,12 +15,14 @@ from napari_strata.embeddings.rgb import embedding_colours
 from napari_strata.preprocess.counts import expression_of, has_expression
 from napari_strata.preprocess.gene_index import GeneIndex
 from napari_strata.report.captions import caption_of, embedding_caption
+from napari_strata.report.cell_types import PIES, imputed_colouring, pie_colouring, stored_table
 from napari_strata.report.colouring import Colouring, Subject, label_colouring, number_colouring
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
 COUNTS, GENES_DETECTED = Subject("depth", "counts"), Subject("depth", "genes")
+PIE_SUBJECT = Subject("pies", slots.PROPORTIONS)
 _DEPTH_TITLES = {COUNTS: "Total counts", GENES_DETECTED: "Genes detected"}
 
 
@@ -76,7 +78,17 @@ class Catalogue:
             **{each: caption_of(each.name) for each in self.labels},
             **{each: _DEPTH_TITLES[each] for each in self.measured.depths},
             **{Subject("measure", name): caption_of(name) for name in measures},
+            **self._mapped,
             **{each: embedding_caption(each.name) for each in self.embeddings},
+        }
+
+    @cached_property
+    def _mapped(self) -> dict[Subject, str]:
+        shares, imputed = (stored_table(self.section, key) for key in (slots.PROPORTIONS, slots.IMPUTED))
+        return {
+            **({PIE_SUBJECT: PIES} if len(shares.columns) else {}),
+            **{Subject("share", str(name)): str(name) for name in shares},
+            **{Subject("imputed", str(name)): f"{name} (imputed)" for name in imputed},
         }
 
     def __contains__(self, subject: Subject) -> bool:
@@ -84,13 +96,18 @@ class Catalogue:
             return labelling_of(self.section, subject.name).is_in(self.section)
         if subject.kind == "gene":
             return self.measured.has_genes and subject.name in self.measured.genes
+        if subject.kind in ("pies", "share", "imputed"):
+            return subject in self._mapped
         if subject.kind == "depth":
             return subject in self.measured.depths
         return subject.name in (self.section.obsm if subject.kind == "embedding" else self.section.obs)
 
     def by_name(self, name: str) -> Colouring:
-        """A column, an embedding or else a gene. As with ``key=``, the domains' own column has no corrections."""
+        """A column, a mapping's result, an embedding or else a gene. The domains' own column has no corrections."""
         if (values := self.section.obs.get(name)) is None:
+            mapped = {title: each for each, title in self._mapped.items()} | {slots.PROPORTIONS: PIE_SUBJECT}
+            if (subject := mapped.get(name.replace("/", "_"))) in self._mapped:
+                return self.colouring(subject)
             is_labels = Subject("labels", name) in self
             return self.colouring(
                 Subject("labels" if is_labels else "embedding" if name in self.section.obsm else "gene", name)
@@ -114,6 +131,15 @@ class Catalogue:
         elif kind == "gene":
             genes = self.measured.genes
             made = number_colouring(genes.title(name), self._kept(genes[name]), unit=genes.unit)
+        elif kind == "share":
+            share = self._kept(self.section.obsm[slots.PROPORTIONS][name].to_numpy())
+            made = number_colouring(name, 100 * share, unit="% of cells")
+        elif kind == "pies":
+            shares = self.section.obsm[slots.PROPORTIONS]
+            made = pie_colouring(pd.DataFrame(self._kept(shares.to_numpy()), columns=shares.columns), self.section)
+        elif kind == "imputed":
+            measured = self.measured.genes[name] if Subject("gene", name) in self else None
+            made = imputed_colouring(name, self._kept(self.section.obsm[slots.IMPUTED][name].to_numpy()), measured)
         else:
             made = self.embedding(name, slots.embedding(self.section, name))
         return replace(made, subject=subject)

@@ -21,7 +21,7 @@ EMBEDDING_KEY = "Alike in colour, alike in the embedding"
 class Subject(NamedTuple):
     """Something of a section's that it can be coloured by."""
 
-    kind: str  # "labels", "measure", "depth", "gene" or "embedding"
+    kind: str  # "labels", "measure", "depth", "gene", "embedding", or of a mapping "share", "pies" or "imputed"
     name: str
 
 
@@ -39,6 +39,7 @@ class Colouring:
     hides_zeros: bool = False
     parts: tuple[Colouring, ...] = ()
     rgba: np.ndarray | None = None
+    wedges: np.ndarray | None = None  # spots × the labels of the key: shares, drawn as pies where there is room
     xy: np.ndarray | None = None  # where the points are, if they are not the spots
     subject: Subject | None = None  # None for a result that the section does not keep
 
@@ -52,6 +53,13 @@ class Colouring:
         """What needs a colour bar."""
         return (self,) if self.limits else self.parts
 
+    @property
+    def key_colours(self) -> np.ndarray:
+        return label_colours(np.arange(len(self.key or ())), self._shown_colours())
+
+    def _shown_colours(self) -> list[str]:
+        return [colour + "00" * (label in self.hidden) for label, colour in (self.key or {}).items()]
+
     @cached_property
     def colours(self) -> np.ndarray:
         if self.rgba is not None:
@@ -59,8 +67,7 @@ class Colouring:
         if self.values is None:
             return _blended(self.parts)
         if self.key is not None:
-            colours = (colour + "00" * (label in self.hidden) for label, colour in self.key.items())
-            return label_colours(self.values.cat.codes.to_numpy(), colours)
+            return label_colours(self.values.cat.codes.to_numpy(), self._shown_colours())
         assert self.limits is not None
         rgba = number_colours(numbers := self.values.to_numpy(), *self.limits, self.tint)
         if self.hides_zeros:

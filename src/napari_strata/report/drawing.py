@@ -148,6 +148,18 @@ def _draw_spots(
             size, size, 0, units="xy", offsets=xy, offset_transform=axes.transData, facecolors=colours, linewidths=0
         )
         axes.add_collection(spots).set_rasterized(len(xy) > MOST_VECTOR_SPOTS)
+        if panel.wedges is not None and len(xy) <= MOST_VECTOR_SPOTS:
+            _draw_wedges(axes, xy, size / 2, panel.wedges[in_view], panel.key_colours)
+
+
+def _draw_wedges(axes: Axes, xy: np.ndarray, radius: float, shares: np.ndarray, colours: np.ndarray) -> None:
+    from matplotlib.collections import PolyCollection
+
+    spots, labels = np.nonzero(shares > 0.01)
+    turns = shares.cumsum(axis=1)[spots, labels, None] - shares[spots, labels, None] * np.linspace(0, 1, 17)
+    arcs = radius * np.stack([np.sin(2 * np.pi * turns), -np.cos(2 * np.pi * turns)], axis=-1)
+    corners = xy[spots, None] + np.pad(arcs, [(0, 0), (0, 1), (0, 0)])  # the last is the centre
+    axes.add_collection(PolyCollection(corners, facecolors=colours[labels], linewidths=0))
 
 
 def _draw_outlines(axes: Axes, outlines: Outlines) -> None:

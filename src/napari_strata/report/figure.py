@@ -14,6 +14,7 @@ from napari_strata.io.files import PathLike
 from napari_strata.io.scene import scene_of
 from napari_strata.io.writing import writing
 from napari_strata.report.catalogue import Catalogue
+from napari_strata.report.cell_types import BY_DOMAIN, heat_map, types_by_domain
 from napari_strata.report.colouring import Subject
 from napari_strata.report.drawing import Page, figure_of
 from napari_strata.report.look import MOST_PANELS, Look, panels_of, ways_to_show_genes
@@ -48,13 +49,15 @@ def write_figure(
     section
         It is not changed.
     name
-        A column, an embedding or a gene, or a list of them.
+        A column, an embedding or a gene, or a list of them. After a mapping, also a type, for its share;
+        ``"strata_proportions"``, for pies; or ``"GENE (imputed)"``. ``"strata_types_by_domain"`` by itself gives the
+        heat map of `types_by_domain`, for the labelling in ``outlines``.
     path
         Its suffix chooses PNG, SVG or PDF.
     continuous
         Fill the gaps between the spots, as is always done above 100,000 of them.
     genes_as
-        ``"panels"``; ``"blend"``, for two or three genes; or ``"score"``, the mean of their z-scores.
+        ``"panels"``; ``"blend"``, for two or three genes or types; or ``"score"``, the mean of their z-scores.
     outlines
         A labelling whose borders are drawn over every panel.
     titles
@@ -73,8 +76,12 @@ def write_figure(
     """
     require_choice("genes_as", genes_as, ("panels", "blend", "score"))
     page = Page(width, height, dpi, background, [titles] if isinstance(titles, str) else titles)
+    names = [name] if isinstance(name, str) else list(name)
+    if names == [BY_DOMAIN]:
+        save_figure(heat_map(types_by_domain(section, outlines)), path, dpi)
+        return
     catalogue, scene, look = Catalogue(section), scene_of(section), Look(genes_as, filled=continuous)
-    colourings = [catalogue.by_name(each) for each in ([name] if isinstance(name, str) else name)]
+    colourings = [catalogue.by_name(each) for each in names]
     panels = panels_of(colourings, look)
     if genes_as != "panels" and genes_as not in ways_to_show_genes(colourings):
         raise StrataError(

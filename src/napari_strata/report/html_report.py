@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from base64 import b64encode
+from collections.abc import Iterator
 from contextlib import suppress
 from importlib.resources import files
 from io import BytesIO
@@ -18,11 +19,13 @@ from napari_strata.domains.checks import Checks, check_section
 from napari_strata.domains.compare import compare_labels
 from napari_strata.domains.describe import domain_table
 from napari_strata.io.files import PathLike
-from napari_strata.io.scene import scene_of
+from napari_strata.io.scene import Scene, scene_of
 from napari_strata.io.writing import writing
-from napari_strata.report.catalogue import Catalogue
-from napari_strata.report.colouring import Colouring, number_colouring
+from napari_strata.report.catalogue import PIE_SUBJECT, Catalogue
+from napari_strata.report.cell_types import PIES, heat_map, stored_table, types_by_domain
+from napari_strata.report.colouring import Colouring, Subject, number_colouring
 from napari_strata.report.drawing import Page, figure_of
+from napari_strata.report.look import MOST_PANELS
 from napari_strata.report.numbers import as_text
 from napari_strata.report.study_charts import plot_shares, plot_volcano
 from napari_strata.report.summaries import describe_domains
@@ -63,6 +66,7 @@ def write_report(section: AnnData, path: PathLike, *, key: str | None = None, ti
     for colouring in track(_colourings(section, key, checks), "Drawing the report"):
         page_size = Page(width=240 if scene.frames else 150, dpi=DPI)
         figures.append((colouring.title, _encoded(figure_of(scene, [colouring], page=page_size))))
+    figures += [(title, _encoded(figure)) for title, figure in _mapping_figures(section, scene, key)]
     facts, tables = _facts(section, key, checks), _tables(section, key)
     if scene.frames:
         facts.insert(0, f"A study of {len(scene.frames)} sections.")
@@ -85,6 +89,19 @@ def _encoded(figure: Figure) -> str:
     return b64encode(png.getvalue()).decode()
 
 
+def _mapping_figures(section: AnnData, scene: Scene, key: str | None) -> Iterator[tuple[str, Figure]]:
+    catalogue, page = Catalogue(section), Page(width=150, dpi=DPI)
+    if len((shares := stored_table(section, slots.PROPORTIONS)).columns):
+        yield PIES, figure_of(scene, [catalogue.colouring(PIE_SUBJECT)], page=page)
+        commonest = [catalogue.colouring(Subject("share", name)) for name in shares.mean().nlargest(MOST_PANELS).index]
+        yield "Shares of the commonest types", figure_of(scene, commonest, page=page)
+        if labelling_of(section, key).is_in(section):
+            yield "Cell types by domain", heat_map(types_by_domain(section, key))
+    for gene in stored_table(section, slots.IMPUTED).columns[:MOST_ROWS]:
+        both = [each for each in (Subject("imputed", gene), Subject("gene", gene)) if each in catalogue]
+        yield f"{gene}, imputed", figure_of(scene, list(map(catalogue.colouring, both)), page=page)
+
+
 def _facts(section: AnnData, key: str | None, checks: Checks) -> list[str]:
     facts = [f"{section.n_obs:,} spots and {section.n_vars:,} genes.", checks.summary]
     facts += [text for text in slots.reading_notes(section) if not (checks.source and text.startswith(checks.source))]
@@ -100,7 +117,7 @@ def _facts(section: AnnData, key: str | None, checks: Checks) -> list[str]:
 
 def _colourings(section: AnnData, key: str | None, checks: Checks) -> list[Colouring]:
     names = [shown_key(section, key), labelling_of(section, key).confidence_key]
-    names += [shown_key(section, name) for name in (slots.SEGMENT, slots.LABEL)]
+    names += [shown_key(section, name) for name in (slots.SEGMENT, slots.LABEL, slots.UNEXPLAINED)]
     catalogue = Catalogue(section)
     columns = [catalogue.by_name(name) for name in dict.fromkeys(names) if name in section.obs]
     measures = checks.spots.drop(columns="on_tissue", errors="ignore")
@@ -119,6 +136,12 @@ def _tables(section: AnnData, key: str | None) -> dict[str, pd.DataFrame]:
     for step, heading in {"ranking": "The best embeddings", "genes": "The most spatial genes"}.items():
         if "table" in (record := slots.recorded(section, step)):
             tables[heading] = record["table"].head(MOST_ROWS).drop(columns="reason", errors="ignore")
+    for entry, heading in {
+        "types": "The reference's types",
+        "unexplained_genes": "Genes that it leaves unexplained",
+    }.items():
+        if len(table := slots.recorded(section, "mapping").get(entry, ())):
+            tables[heading] = table
     return tables
 
 

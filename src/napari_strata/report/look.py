@@ -36,7 +36,8 @@ class Look:
 
 
 def genes_among(colourings: Sequence[Colouring]) -> list[Colouring]:
-    return [each for each in colourings if each.subject and each.subject.kind == "gene"]
+    """And the shares of cell types, which are blended and scored alike."""
+    return [each for each in colourings if each.subject and each.subject.kind in ("gene", "share")]
 
 
 def ways_to_show_genes(colourings: Sequence[Colouring]) -> list[str]:

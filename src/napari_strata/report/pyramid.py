@@ -14,6 +14,7 @@ from napari_strata.core import slots
 
 PIXELS_ACROSS_A_SPOT = 48  # at the finest level
 MARGIN = 2  # diameters around the spots, for when they are drawn larger
+SECTORS = 32  # of a pie; a type with less than 2% is not seen
 COARSEST_SIDE = 256  # pixels; about a thumbnail
 
 
@@ -41,6 +42,14 @@ class SpotPyramid:
         distances = np.hypot(self._rows[near] - row, self._columns[near] - column)
         return int(self._spots[near[distances.argmin()]]) if (distances < PIXELS_ACROSS_A_SPOT).any() else None
 
+    def turns(self, level: int, top: int, left: int, spots: np.ndarray) -> np.ndarray:
+        """For each pixel of a window: how far round its spot it lies, from 0 to 1, clockwise from the top."""
+        centres = (self.xy[spots] - self.corner) / self.pixel_size / 2**level // 1
+        down, across = np.indices(spots.shape)
+        return np.nan_to_num(
+            np.arctan2(across + left - centres[..., 0], centres[..., 1] - down - top) / (2 * np.pi) % 1
+        )
+
     def _spots_in(self, level: int, rows: range, columns: range, diameter: float) -> np.ndarray:
         """The spot that covers each pixel of a window, or -1."""
         radius = diameter / self.pixel_size / 2 / 2**level
@@ -65,10 +74,21 @@ class SpotImage:
     def __init__(self, pyramid: SpotPyramid) -> None:
         self.pyramid, self.diameter = pyramid, pyramid.diameter
         self.colours = np.zeros((len(pyramid.xy) + 1, 4), np.uint8)  # the last row, for no spot, stays transparent
+        self.sectors: np.ndarray | None = None  # for pies: spots × the colours around each, packed as integers
         self.levels = [_Level(self, level) for level in range(len(pyramid.shapes))]
 
-    def recolour(self, colours: np.ndarray) -> None:
+    def recolour(self, colours: np.ndarray, wedges: np.ndarray | None = None, key: np.ndarray | None = None) -> None:
+        """With ``wedges``, which is spots × shares, each spot is a pie in the colours of the ``key``."""
         np.multiply(colours, 255, out=self.colours[:-1], casting="unsafe")
+        self.sectors = None
+        if wedges is not None and key is not None:
+            packed, ends = (key * 255).astype(np.uint8).view(np.uint32).ravel(), wedges.cumsum(axis=1)
+            self.sectors = self.colours.view(np.uint32).repeat(SECTORS, axis=1)
+            for sector in range(SECTORS):
+                label = (ends < (sector + 0.5) / SECTORS).sum(axis=1)
+                self.sectors[:-1, sector] = np.where(
+                    label < len(key), packed.take(label, mode="clip"), self.sectors[:-1, sector]
+                )
 
 
 class _Level:
@@ -86,7 +106,11 @@ class _Level:
         window = [span if isinstance(span, range) else range(span, span + 1) for span in spans]
         whole = (range(span.start, span.stop) for span in window)
         spots = self._image.pyramid.spots_in(self._level, *whole, self._image.diameter)
-        pixels = self._image.colours.view(np.uint32).take(spots[..., None], mode="wrap").view(np.uint8)
+        if (sectors := self._image.sectors) is None:
+            pixels = self._image.colours.view(np.uint32).take(spots[..., None], mode="wrap").view(np.uint8)
+        else:
+            turns = self._image.pyramid.turns(self._level, window[0].start, window[1].start, spots)
+            pixels = sectors[spots, (turns * SECTORS).astype(int) % SECTORS][..., None].view(np.uint8)
         wanted = [slice(None, None, span.step) if isinstance(span, range) else 0 for span in spans]
         return np.asarray(pixels[wanted[0], wanted[1], channels])
 

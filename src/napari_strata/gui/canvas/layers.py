@@ -183,7 +183,7 @@ def are_many(xy: np.ndarray) -> bool:
 def needs_image(section: OpenSection, display: Display, panel: Colouring) -> bool:
     xy = section.scene.xy if panel.xy is None else panel.xy
     is_crowded = len(xy) * len(display.panels) > MOST_RECOLOURED and (panel.xy is None or slots.complete(xy).any())
-    return bool(is_crowded or (display.view.look.filled and panel.xy is None))
+    return bool(is_crowded or panel.wedges is not None or (display.view.look.filled and panel.xy is None))
 
 
 def points_of(xy: np.ndarray) -> np.ndarray:

@@ -64,7 +64,7 @@ def paint(layer: Layer, section: OpenSection, colouring: Colouring) -> bool:
     if image := drawn.get(layers.IMAGE):
         image.diameter = diameter
         if is_recoloured:
-            image.recolour(colouring.colours)
+            image.recolour(colouring.colours, colouring.wedges, colouring.key_colours)
         if is_recoloured or is_resized:
             layer.refresh(extent=False, thumbnail=False)
     else:

@@ -135,6 +135,13 @@ class Table(QTableView):
         index = self.currentIndex()
         return self._rows.keys[index.row()] if index.isValid() else None
 
+    @property
+    def is_acting(self) -> bool:
+        """Whether the current cell is one of the actions."""
+        return bool(
+            self.currentIndex().isValid() and self._rows.shown[self.currentIndex().column()] in self._rows.actions
+        )
+
     def pick(self, key: Any) -> None:
         """Select a row as the user would."""
         if key == self.current_key:

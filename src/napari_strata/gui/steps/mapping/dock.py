@@ -21,6 +21,7 @@ from napari_strata.gui.steps.mapping.views import MappingViews
 from napari_strata.gui.steps.preload import preload_torch
 from napari_strata.gui.steps.step import NO_SECTION, Step
 from napari_strata.gui.workspace.open_section import LiveMapping, Reference
+from napari_strata.mapping import BACKBONE_NAMES
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -28,9 +29,8 @@ if TYPE_CHECKING:
 
 
 NONE = "(none)"
-BACKBONES = ("scvi", "scphere", "vasc", "dra", "scdha")  # named here, since their package imports torch
 NO_REFERENCE = "Choose a scRNA-seq reference of the same tissue."
-HINT = "This places the cells of a scRNA-seq reference on the tissue, and brings their types and genes with them."
+HINT = "This finds a scRNA-seq reference's cell types in the tissue, places its cells, and brings their genes too."
 REFERENCES = "References (*.h5ad *.h5 *.mtx *.csv *.tsv *.txt *.xlsx *.parquet *.gz *.zip);;All files (*)"
 SETTINGS: dict[str, Any] = {
     "n_variable_genes": (2000, "Variable genes", "How many shape the latent space.", {"min": 1, "max": 20_000}),
@@ -68,7 +68,7 @@ class MapCellsDock(Step):
         self._steps = 0
         self.views = MappingViews(self)
         self.settings = Settings(**SETTINGS)
-        self.backbone = Choice("backbone", "The autoencoder that the chain is built from.", BACKBONES)
+        self.backbone = Choice("backbone", "The autoencoder that the chain is built from.", BACKBONE_NAMES)
         self.hint = label("hint", HINT)
         self.backbones = Backbones(self, self.reference, self.options, self._map_with)
         self._types = row("Cell types", self.labels, add_labels)

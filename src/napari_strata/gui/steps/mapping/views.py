@@ -11,12 +11,16 @@ import numpy as np
 from qtpy.QtWidgets import QFileDialog
 
 from napari_strata.core import slots
+from napari_strata.core.labelling import colours_of
+from napari_strata.core.palette import palette_keeping
 from napari_strata.gui.controls.basic import Choice, Search, button, label, warn_in
 from napari_strata.gui.controls.layout import Column, row
 from napari_strata.gui.controls.plot import Plot
 from napari_strata.gui.steps.dock import Dock
+from napari_strata.gui.steps.mapping.types import TypeViews
 from napari_strata.gui.workspace.open_section import LiveMapping
 from napari_strata.numerics.pca import principal_components
+from napari_strata.report.cell_types import imputed_colouring
 from napari_strata.report.colouring import Colouring, label_colouring, number_colouring
 
 if TYPE_CHECKING:
@@ -40,21 +44,18 @@ class MappingViews(Column):
         self.latent = Plot("latent", "The joint latent space: cells in their types' colours, spots in grey.")
         self.only = Choice("only", "Show the placed cells of one type.")
         self.only.textActivated.connect(self._isolate)
-        self._labelled = [
-            button("Types on the tissue", "show_labels", "Show each spot's likeliest type.", self._show_labels),
-            row("Density of", self.type),
-            row("Placed cells of", self.only),
-        ]
+        self.types = TypeViews(dock)
+        self._labelled = [self.only, row("Density of", self.type)]
         cells = button("Placed cells", "show_cells", "Show the cells where they were placed.", self.show_cells)
         self._export_button = button("Export…", "export", "Save the tables and the mapping in a folder.", self._export)
         dock.starters.append(self._export_button)
-        self._live = Column(self._labelled[1], row("Impute", self.gene), self.latent, top_aligned=False)
+        self._live = Column(row("Impute", self.gene), self._labelled[1], self.latent, top_aligned=False)
         self._record: dict[str, Any] | None = None
         self._live_mapping: LiveMapping | None = None
         super().__init__(
             self.verdict,
-            row(cells, self._labelled[0], self._export_button),
-            self._labelled[2],
+            self.types,
+            row(cells, self.only, self._export_button, stretching=1),
             self._live,
             top_aligned=False,
         )
@@ -72,7 +73,8 @@ class MappingViews(Column):
         self._live_mapping = live
         self._record, cells = record, record["cells"]
         if "label" in cells:
-            self._colouring = label_colouring(PLACED, cells["label"])
+            colours = palette_keeping(list(cells["label"].cat.categories), colours_of(data, slots.LABEL))
+            self._colouring = label_colouring(PLACED, cells["label"], colours)
         else:
             self._colouring = number_colouring(f"{PLACED}: confidence", cells["confidence"].to_numpy(), (0, 1))
         warn_in(self.verdict, record["summary"], is_error=not record["reliable"])
@@ -114,9 +116,6 @@ class MappingViews(Column):
         self._dock.restyle(hidden=frozenset(others | hidden))
         self.show_cells()
 
-    def _show_labels(self) -> None:
-        self._dock.show_labelling(slots.LABEL)
-
     def _show_density(self, cell_type: str) -> None:
         cells, mapping = self.live.cells, self.live.mapping
         names = cells.obs_names[cells.obs[self.live.labels].astype(str) == cell_type]
@@ -133,15 +132,18 @@ class MappingViews(Column):
         assert section is not None
 
         def work() -> list[Colouring]:
-            found = [number_colouring(f"{gene} (imputed)", live.mapping.impute([gene]).iloc[:, 0].to_numpy())]
-            if gene in (genes := section.measured.genes):
-                found.append(number_colouring(f"{gene} (measured)", genes[gene], unit=genes.unit))
-            return found
+            imputed, genes = live.mapping.impute([gene]).iloc[:, 0].to_numpy(), section.measured.genes
+            if gene not in genes:
+                return [imputed_colouring(gene, imputed, None)]
+            measured = number_colouring(f"{gene} (measured)", genes[gene], unit=genes.unit)
+            return [imputed_colouring(gene, imputed, genes[gene]), measured]
 
         def done(colourings: list[Colouring]) -> None:
             live.imputed += [] if gene in live.imputed else [gene]
             self._dock.colour_by(*colourings)
-            self._dock.say(f"{gene} is imputed; the section did not measure it." if len(colourings) == 1 else "")
+            is_shared = gene.casefold() in live.mapping.shared_genes.str.casefold()
+            caveat = f"The mapping was fitted on {gene}, so this r flatters it." * is_shared
+            self._dock.say(f"{gene} is imputed; the section did not measure it." if len(colourings) == 1 else caveat)
 
         if gene:
             self._dock.launch(work, done, name="view")

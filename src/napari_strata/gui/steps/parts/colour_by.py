@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 MOST_CHIPS = 6  # with more, the genes share one
 WIDEST_CHIP, CHIP_HEIGHT = 150, 22  # pixels
-KINDS = {"labels": "labels", "measure": "measure", "depth": "measure", "embedding": "embedding"}
+KINDS = {"depth": "measure", "pies": "shares", "imputed": "gene"}  # where the user's word is another
 WAYS = {"panels": "Side by side", "blend": "Blended", "score": "As one score"}
 CHIP = "QPushButton { border-radius: 9px; padding: 2px 8px; background: #0072b2; color: white }"
 
@@ -142,7 +142,7 @@ class ColourBy(Column):
             return
         if section.measured.has_gene_index and not self._genes:
             self._genes = sorted(section.measured.genes.names, key=len)  # so that an exact match comes first
-        self._options = {f"{title}   ({KINDS[each.kind]})": each for each, title in self._titles.items()}
+        self._options = {f"{title}   ({KINDS.get(each.kind, each.kind)})": each for each, title in self._titles.items()}
         self.box.offer([*self._options, *self._genes])
 
     def _remove(self, chip: int) -> None:
