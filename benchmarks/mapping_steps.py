@@ -1,11 +1,20 @@
-"""What each step of the chain adds: the tasks again with one piece left out."""
+"""What each step of the chain adds: the tasks again with one piece left out, as means of three seeds."""
 
+from multiprocessing import Pool
 from unittest.mock import patch
 
+import numpy as np
 import pandas as pd
-from mapping_accuracy import PAIRS, PLACEMENTS, on_pair, on_placement, table
+from mapping_accuracy import PAIRS, PLACEMENTS, on_pair, on_placement
+from types_accuracy import FINE, fine_accuracy
 
 from napari_strata.mapping import chain
+from napari_strata.nn.networks import Encoder
+
+
+def noise(_, rows):
+    return np.random.default_rng(len(rows)).standard_normal((len(rows), chain.LATENT), np.float32)
+
 
 VARIANTS = {
     "the whole chain": lambda: patch.dict(chain.STEPS),
@@ -14,13 +23,22 @@ VARIANTS = {
     "no discriminator": lambda: patch.object(chain, "ADVERSARY_WEIGHT", 0),
     "no anchors": lambda: patch.object(chain, "ANCHOR_WEIGHT", 0),
     "no step 4": lambda: patch.object(chain, "spatial_space", lambda encoder, features, latent, *_: latent),
+    "noise for latents": lambda: patch.object(Encoder, "on", noise),
 }
 
-rows = {}
-for name, change in VARIANTS.items():
-    with change():
-        pairs, placements = table(on_pair, PAIRS, seeds=1), table(on_placement, PLACEMENTS, seeds=1)
-    rows[name] = pd.concat(
-        [pairs.loc["mean", ["imputation", "labels", "mixing"]], placements.loc["mean", ["placement"]]]
+
+def figures(variant, seed):
+    with VARIANTS[variant]():
+        rows = [on_pair(task, seed) for task in PAIRS.values()]
+        rows += [on_placement(task, seed) for task in PLACEMENTS.values()]
+        rows += [{"fine": fine_accuracy(task, seed)} for task in FINE.values()]
+    return (
+        pd.DataFrame(rows).astype(float).mean()[["imputation", "labels", "fine", "placement", "r_latent", "reliable"]]
     )
-print(pd.DataFrame(rows).T.round(3).to_string())
+
+
+if __name__ == "__main__":
+    runs = [(variant, seed) for variant in VARIANTS for seed in range(3)]
+    with Pool() as pool:
+        table = pd.DataFrame(pool.starmap(figures, runs, 1), [variant for variant, _ in runs])
+    print(table.groupby(level=0, sort=False).mean().round(3).to_string())

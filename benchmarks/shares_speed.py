@@ -1,4 +1,4 @@
-"""`map_cells(...).proportions(...)`, warm, beside FlashDeconv, on spots pooled from real cells; and Visium HD's size."""
+"""`map_cells(...).proportions(...)`, warm, beside FlashDeconv, on spots pooled from real cells."""
 
 import resource
 from functools import partial
@@ -34,6 +34,6 @@ shares(pooled(20, 1000))
 for side, depth in [(70, 3000), (316, 300)]:
     section = pooled(side, depth)
     ours, (theirs, _) = seconds(partial(shares, section), 3), run_peer("flashdeconv", CELLS, section, repeats=3)
-    print(f"{section.n_obs:,} spots of {depth} counts: {ours:.2f} s; FlashDeconv {theirs:.2f} s; ratio {theirs / ours:.1f}")
+    print(f"{section.n_obs:,} spots of {depth} counts: {ours:.2f} s; peer {theirs:.2f} s; ratio {theirs / ours:.1f}")
 took = seconds(partial(shares, pooled(707, 300)))
 print(f"Half a million: {took:.1f} s, and a peak of {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.1f} GB")

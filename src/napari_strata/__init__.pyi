@@ -19,11 +19,17 @@ from .domains.describe import neighbourhood_enrichment as neighbourhood_enrichme
 from .domains.doubt import doubtful_regions as doubtful_regions
 from .domains.doubt import local_morans_i as local_morans_i
 from .domains.find import find_domains as find_domains
+from .domains.gallery import domain_gallery as domain_gallery
 from .domains.genes import spatially_variable_genes as spatially_variable_genes
 from .domains.markers import differential_genes as differential_genes
 from .domains.segment import segment as segment
+from .domains.support import border_support as border_support
 from .embeddings.sample import sample_embeddings as sample_embeddings
 from .gui.launch import view as view
+from .histology.alignment import PlacementCheck as PlacementCheck
+from .histology.alignment import align_image as align_image
+from .histology.alignment import check_placement as check_placement
+from .histology.artefacts import find_artefacts as find_artefacts
 from .io.adding import add_annotations as add_annotations
 from .io.adding import add_embeddings as add_embeddings
 from .io.histology import add_image as add_image

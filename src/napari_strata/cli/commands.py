@@ -10,12 +10,12 @@ import typer
 from typer import Option
 
 import napari_strata as strata
-from napari_strata.cli import domains, mapping, ranking, study
+from napari_strata.cli import domains, histology, mapping, ranking, study
 from napari_strata.cli.common import Section, job, opened, opens_section
 from napari_strata.core.errors import StrataError
 
 app = typer.Typer(help="Spatial transcriptomics without ground truth.", no_args_is_help=True, add_completion=False)
-for analysis in (ranking, domains, study, mapping):
+for analysis in (histology, ranking, domains, study, mapping):
     app.add_typer(analysis.app)
 
 

@@ -28,7 +28,8 @@ Section = Annotated[
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
 Device = Annotated[str | None, Option(help="A torch device for the networks; CUDA where there is one.")]
 Samplers = Annotated[
-    list[str] | None, Option(help="diffusion, borders, histology, spagcn, spagcn_mp_mim or resept; may be repeated.")
+    list[str] | None,
+    Option(help="diffusion, borders, histology, encoder, spagcn, spagcn_mp_mim or resept; repeatable."),
 ]
 Annotations = Annotated[Path | None, Option(help="A table of known labels, or QuPath's GeoJSON.")]
 Annotation = Annotated[str | None, Option(help="The column of known labels.")]

@@ -37,6 +37,7 @@ def rank(
     reading: dict[str, Any],
     embeddings: Embeddings = None,
     sampler: Samplers = None,
+    model: Annotated[str | None, Option(help="For the encoder: a name on Hugging Face, or a folder.")] = None,
     out: Annotated[Path, Option(help="The CSV to write.")] = Path("ranking.csv"),
     annotations: Annotations = None,
     annotation: Annotation = None,
@@ -62,7 +63,7 @@ def rank(
     with job(reads=[*section, annotations, *(embeddings or [])], writes=[out, save]):
         data = opened(section, reading)
         annotation = annotation_column(data, annotations, annotation)
-        keys = _candidates(data, embeddings, sampler, seed, device)
+        keys = _candidates(data, embeddings, sampler, seed, device, model)
         table = strata.rank_embeddings(
             data, keys, method=method, k=k, layers=layers, weighting=weighting, statistic=statistic,
             filtering=int(filtering) if filtering.isdigit() else filtering,
@@ -115,13 +116,18 @@ def validate(
 
 
 def _candidates(
-    data: "AnnData", files: list[Path] | None, samplers: list[str] | None, seed: int, device: str | None
+    data: "AnnData",
+    files: list[Path] | None,
+    samplers: list[str] | None,
+    seed: int,
+    device: str | None,
+    model: str | None = None,
 ) -> list[str] | None:
     from napari_strata.core import slots
 
     keys = strata.add_embeddings(data, files) if files else []
     if samplers:
-        keys += strata.sample_embeddings(data, samplers=samplers, seed=seed, device=device)
+        keys += strata.sample_embeddings(data, samplers=samplers, model=model, seed=seed, device=device)
     elif not slots.embedding_keys(data):
         strata.sample_embeddings(data, seed=seed)
     return keys or None

@@ -86,7 +86,11 @@ def corrected(section: AnnData) -> list[Labelling]:
 
 def worked_on(section: AnnData) -> Labelling | None:
     """The first labelling that Strata made or that was corrected, if there is one."""
-    made = (each for each in labellings(section) if is_own(each.key) or each.edit_key in section.obs)
+    made = (
+        each
+        for each in labellings(section)
+        if (is_own(each.key) and each.key != slots.ARTEFACT) or each.edit_key in section.obs
+    )
     return next(made, None)
 
 

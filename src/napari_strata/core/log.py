@@ -34,6 +34,7 @@ BY_HAND = (*CORRECTIONS, "add_annotations", "add_geojson", "place_image", "descr
 ANALYSES = (
     "add_embeddings", "add_image", "sample_embeddings", "rank_embeddings", "keep_message_passed", "validate_ranking",
     "find_domains", "set_domain_count", "segment", "spatially_variable_genes", "map_cells", "compare_conditions",
+    "find_artefacts",
 )  # fmt: skip
 PATH_PARAMETERS = ("path", "source", "expression", "image", "sections", "table")
 SAMPLED_NAMES = 200  # enough to notice that spots were dropped, renamed or reordered

@@ -12,6 +12,7 @@ from napari_strata.core.labelling import labels_of
 from napari_strata.core.progress import report
 from napari_strata.domains.evidence import own_markers, sharpness, verdicts
 from napari_strata.domains.markers import markers_of
+from napari_strata.histology.artefacts import is_artefact
 from napari_strata.numerics.agreement import cluster_sums, contingency
 from napari_strata.preprocess.components import gene_components
 from napari_strata.preprocess.counts import expression_of, has_expression
@@ -43,7 +44,8 @@ def domain_table(section: AnnData, key: str | None = None) -> pd.DataFrame:
     -------
     By domain: ``spots``, ``fragments``, ``coherence``, median ``counts``, ``markers``, ``follows_depth``, and a
     ``verdict``: "own markers", "no own markers" or "cuts a gradient". In a study, ``sections`` counts those of which
-    it makes up 1% or more.
+    it makes up 1% or more. After `find_artefacts`, ``artefact`` is the share of its spots that are flagged, and above a
+    half the verdict is "mostly artefact".
 
     The verdict comes of ``own_markers``, the number of genes that are clearly higher than in every other domain, and
     of ``sharpness``, the share of its difference from a neighbour that lies across their border.
@@ -85,6 +87,9 @@ def domain_table(section: AnnData, key: str | None = None) -> pd.DataFrame:
             table["follows_depth"] = _follows_depth(
                 expression, spot_graph.sample, codes[spot_graph.sampled], table["counts"].to_numpy()
             )
+    if (flagged := is_artefact(section)) is not None:
+        table["artefact"] = pd.Series(flagged[spot_graph.rows]).groupby(codes).mean()
+        table.loc[table["artefact"] > 0.5, "verdict"] = "mostly artefact"
     return table.set_axis(labels.categories.rename("domain"))
 
 

@@ -35,6 +35,7 @@ def sample_embeddings(
     section: AnnData,
     *,
     samplers: Iterable[str] = DEFAULT_SAMPLERS,
+    model: str | None = None,
     seed: int = 0,
     device: Device = None,
     key_added: str = slots.UNS,
@@ -47,7 +48,10 @@ def sample_embeddings(
         With counts and positions.
     samplers
         Besides the default ones there are the papers' networks: ``"spagcn"`` and ``"spagcn_mp_mim"`` (36 candidates
-        each) and ``"resept"`` (56).
+        each) and ``"resept"`` (56). ``"encoder"`` (4) shows the histology to a pretrained model; it needs the extra of
+        that name, and downloads the model the first time.
+    model
+        For ``"encoder"``: a vision model's name on Hugging Face, or its folder. By default ``facebook/dinov2-small``.
     seed
         The same seed gives the same result.
     device
@@ -69,7 +73,7 @@ def sample_embeddings(
     """
     names = sampler_names(samplers)
     return sample_from(
-        Source(section, PcaViews.from_counts(section, SpotGraph.of(section)), seed, device), names, key_added
+        Source(section, PcaViews.from_counts(section, SpotGraph.of(section)), seed, device, model), names, key_added
     )
 
 
@@ -81,7 +85,7 @@ def sampler_names(samplers: Iterable[str]) -> list[str]:
 
 
 def sample_from(source: Source, samplers: Sequence[str], prefix: str) -> list[str]:
-    section, pca, seed, _ = source
+    section, pca, seed, *_ = source
     recipes: dict[str, Callable[[], np.ndarray]] = {}
     for name in samplers:
         module = import_module(f"{sampler_package.__name__}.{name}")
@@ -94,7 +98,8 @@ def sample_from(source: Source, samplers: Sequence[str], prefix: str) -> list[st
     runs = [*last.pop("earlier", {}).values(), last]
     earlier = {str(number): run for number, run in enumerate(runs) if set(run.get("keys", ())) - set(recipes)}
     slots.record(
-        section, "sampling", keys=list(recipes), samplers=list(samplers), seed=seed, smoothing_time=pca.diffusion_time,
+        section, "sampling", keys=list(recipes), samplers=list(samplers), model=source.model, seed=seed,
+        smoothing_time=pca.diffusion_time,
         earlier=earlier or None,
     )  # fmt: skip
     return list(recipes)

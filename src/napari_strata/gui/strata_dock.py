@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from qtpy.QtWidgets import QFrame, QStackedWidget, QTabBar
@@ -57,6 +58,7 @@ class StrataDock(Dock):
             self.steps.addTab(name)
             self._stack.addWidget(page)
             page.leads_to.connect(self.turn_to)
+            page.needs_attention.connect(partial(self._point_to, name))
         self._stack.addWidget(self._selection)
         self._selection.leads_to.connect(self.turn_to)
         self.steps.currentChanged.connect(self._show_page)
@@ -109,6 +111,10 @@ class StrataDock(Dock):
         if index >= 0:
             self._stack.setCurrentIndex(index)
             self.steps.setStyleSheet(STEP_BAR % ("transparent" if self.page is self._selection else CURRENT))
+
+    def _point_to(self, step: str) -> None:
+        if self.page is not self.pages[step]:
+            self.say(f"The picture seems to lie wrong; see the {step} step.", error=True)
 
     def _show_selection(self) -> None:
         if self.section is not None and self.section.selection is not None:

@@ -1,1 +1,1 @@
-"""What the picture shows: the tissue mask, and features around each spot."""
+"""The picture as evidence: where it lies, where the tissue is, and what it shows around each spot."""

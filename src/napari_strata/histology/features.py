@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import ndimage
 
-from napari_strata.io.scene import scene_of
+from napari_strata.io.scene import Scene, scene_of
 from napari_strata.spatial.spacing import spot_spacing
 from napari_strata.spatial.spot_graph import SpotGraph
 
@@ -21,7 +21,10 @@ def appearance(section: AnnData, spot_graph: SpotGraph) -> np.ndarray | None:
     """The mean of each channel and the spread of brightness; None without a picture, or with several sections."""
     if spot_graph.sections is not None:  # stains differ more between sections than within
         return None
-    scene = scene_of(section)
+    return appearance_under(scene_of(section), spot_graph)
+
+
+def appearance_under(scene: Scene, spot_graph: SpotGraph) -> np.ndarray | None:
     xy, (low, high) = scene.xy[spot_graph.rows], scene.bounds
     spacing = spot_spacing(xy)
     backdrop = scene.backdrop(int(min(PIXELS_PER_SPOT * (high - low).max() / spacing, LONGEST_SIDE)))

@@ -2,7 +2,8 @@
 
 Three entries are ours. ``placement`` is a 3 × 3 matrix from full-resolution (x, y) to the coordinates, ``original``
 the images and scale factors that it applies to once `libraries_for_scanpy` has replaced them, and
-``tissue_source_scalef`` the scale factor of the file at ``metadata["source_image_path"]``.
+``tissue_source_scalef`` the scale factor of the file at ``metadata["source_image_path"]``. Fields of
+view have ``source_field_paths`` and ``source_field_boxes`` there instead.
 """
 
 from __future__ import annotations
@@ -23,6 +24,7 @@ from napari_strata.io import packed
 from napari_strata.io.colour_modes import on_white
 from napari_strata.io.files import PathLike
 from napari_strata.io.images import Slide, displayable, read_slide
+from napari_strata.io.mosaic import read_mosaic
 from napari_strata.io.scale import TOLERANCE, grid_of, microns_per_unit, scale_factor
 from napari_strata.spatial.sections import sections_of
 
@@ -82,13 +84,16 @@ def histology_of(name: str, library: Mapping[str, Any], xy: np.ndarray) -> Histo
         )
 
     best = max(images, key=merit, default=None)  # not blank, covers the spots, most detailed
-    source = library.get("metadata", {}).get("source_image_path", "")
-    source = Path(source.asstr()[()] if hasattr(source, "asstr") else str(source))
-    if best is None or not source.is_file():
+    metadata, scale = library.get("metadata", {}), scale_factor(unmoved, "tissue_source_scalef")
+    stored = metadata.get("source_field_paths", metadata.get("source_image_path", ""))
+    sources = list(map(str, np.atleast_1d(stored.asstr()[()] if hasattr(stored, "asstr") else stored)))
+    if best is None or not all(source and Path(source).exists() for source in sources):
         return best
-    scale = scale_factor(unmoved, "tissue_source_scalef")
     try:
-        slide = read_slide(source, best.pixels if scale else None)
+        if "source_field_paths" in metadata:
+            slide = read_mosaic(sources, np.asarray(metadata["source_field_boxes"]), best.pixels)
+        else:
+            slide = read_slide(Path(sources[0]), best.pixels if scale else None)
     except StrataError as error:
         note(f"The picture is shown from its saved preview: {error}")
         return best

@@ -13,10 +13,11 @@ from napari_strata.core.notes import note
 from napari_strata.io import limits, packed
 from napari_strata.io.colour_modes import on_white
 from napari_strata.io.files import reading
-from napari_strata.io.tiff import read_tiff
+from napari_strata.io.tiff import read_tiff, rows_columns_channels
 
 TIFFS = (".tif", ".tiff", ".btf", ".tf8", ".svs", ".qptiff", ".ndpi")
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", *TIFFS)
+BLACK, DARK = 10, 80  # of 255; even dense H&E is brighter
 PREVIEW_SIDE = 2048  # pixels; about a screen's, and small enough to save with a section
 
 
@@ -39,9 +40,18 @@ def is_image(path: Path) -> bool:
     return packed.plain_name(path).lower().endswith(IMAGE_SUFFIXES)
 
 
+def is_stain(pixels: np.ndarray) -> bool:
+    """As against fluorescence, in which nearly all is dark. Some people paint a stain's glass black."""
+    brightness = np.atleast_3d(pixels[::4, ::4]).mean(axis=2)
+    lit = brightness[brightness > BLACK]
+    return bool(np.median(brightness) > DARK or (len(lit) and np.median(lit) > 1.5 * DARK))
+
+
 def read_slide(path: Path, preview: np.ndarray | None = None) -> Slide:
     """Given the preview of an earlier read, an 8-bit TIFF is opened without reading any pixel."""
     with reading(path, "an image"):
+        if path.is_dir():
+            return as_slide(_zarr_levels(path), preview)
         if not packed.plain_name(path).lower().endswith(TIFFS):
             return as_slide([_decoded(path)], preview)
         with packed.unpacked(path) as plain:
@@ -102,6 +112,19 @@ def corners_of(shape: Any) -> np.ndarray:
     """The (x, y, 1) of a picture's four corners, as columns."""
     height, width = shape[:2]
     return np.array([[0, 0, width, width], [0, height, 0, height], [1, 1, 1, 1]])
+
+
+def _zarr_levels(path: Path) -> list[Any]:
+    """Of an OME-Zarr image, such as a SpatialData store's. Of a stack, the middle plane."""
+    import dask.array as da
+    import zarr
+
+    group = zarr.open_group(path, mode="r")
+    attributes: Any = group.attrs.get("ome", group.attrs)
+    pyramid = attributes["multiscales"][0]
+    axes = "".join(axis["name"] for axis in pyramid["axes"]).upper()
+    levels = (rows_columns_channels(da.from_zarr(group[level["path"]]), axes) for level in pyramid["datasets"])
+    return [level[..., :3] if level.ndim == 3 else level for level in levels]
 
 
 def _limits(pixels: np.ndarray) -> np.ndarray:

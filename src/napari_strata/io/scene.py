@@ -16,7 +16,7 @@ from scipy.spatial import KDTree
 
 from napari_strata.core import slots
 from napari_strata.io.histology import Histology, histology_of
-from napari_strata.io.images import corners_of
+from napari_strata.io.images import corners_of, is_stain
 from napari_strata.io.scale import TOLERANCE, grid_of, microns_per_unit, spot_diameter
 from napari_strata.spatial.backdrop import Backdrop
 from napari_strata.spatial.graph import lattice_radius
@@ -26,7 +26,6 @@ from napari_strata.spatial.spacing import spot_spacing, typical_spots
 if TYPE_CHECKING:
     from anndata import AnnData
 
-DARK = 80  # of 255; even dense H&E is brighter
 SMALLEST_DRAWN = {"spots": 0.9, "bins": 0.9, "cells": 0.7}  # of the spacing; scattered cells overlap sooner
 LARGEST_CELL = 40  # µm; a Visium spot is 55
 GAP, TITLE_ROOM = 0.06, 0.12  # between sections and above each, as shares of their size
@@ -77,7 +76,7 @@ class Scene:
     @cached_property
     def is_brightfield(self) -> bool:
         """As against fluorescence, in which nearly all is dark."""
-        return all(np.median(each.pixels[::16, ::16]) > DARK for each in self.histologies)
+        return all(is_stain(each.pixels) for each in self.histologies)
 
     @cached_property
     def spacing(self) -> float:

@@ -45,7 +45,7 @@ def read_tiff(path: Path, shown_side: int) -> tuple[list[Any], tuple[float, floa
                     size * max(TILE // size, 1) if axis in "YX" else size
                     for axis, size in zip(level.axes, stored.chunks, strict=True)
                 ]
-                levels.append(_rows_columns_channels(da.from_array(stored, chunks=chunks, name=False), level.axes))
+                levels.append(rows_columns_channels(da.from_array(stored, chunks=chunks, name=False), level.axes))
         return [_in_true_colours(level, page) for level in levels], _pixel_size(file, page)
 
 
@@ -96,7 +96,7 @@ class _Rows:
         return pixels.reshape(*np.shape(rows), *np.shape(columns), *self.stored_shape[2:])[(..., *where[2:])]
 
 
-def _rows_columns_channels(pixels: Any, axes: str) -> Any:
+def rows_columns_channels(pixels: Any, axes: str) -> Any:
     """Of a stack, the middle plane."""
     channel = next((axis for axis in "SCQI" if axis in axes), "")
     pixels = pixels[

@@ -9,6 +9,7 @@ _NAMES = {
     slots.SEGMENT: "Learnt labels",
     slots.LABEL: "Cell types",
     slots.EXCLUDED: "Excluded spots",
+    slots.ARTEFACT: "Artefacts",
     slots.UNEXPLAINED: "Unexplained by the reference",
 }
 

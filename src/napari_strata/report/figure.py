@@ -10,6 +10,7 @@ from napari_strata.core import slots
 from napari_strata.core.errors import StrataError, require_choice
 from napari_strata.core.labelling import labels_of
 from napari_strata.embeddings.rgb import embedding_colours
+from napari_strata.histology.following import outline_raster
 from napari_strata.io.files import PathLike
 from napari_strata.io.scene import scene_of
 from napari_strata.io.writing import writing
@@ -20,7 +21,6 @@ from napari_strata.report.drawing import Page, figure_of
 from napari_strata.report.look import MOST_PANELS, Look, panels_of, ways_to_show_genes
 from napari_strata.report.outlines import label_outlines
 from napari_strata.spatial.backdrop import Backdrop
-from napari_strata.spatial.contours import tracing_raster
 from napari_strata.spatial.raster import Raster
 
 if TYPE_CHECKING:
@@ -36,6 +36,7 @@ def write_figure(
     continuous: bool = False,
     genes_as: str = "panels",
     outlines: str | None = None,
+    follow_histology: bool = False,
     titles: Sequence[str] | None = None,
     width: float = Page.width,
     height: float | None = None,
@@ -60,6 +61,8 @@ def write_figure(
         ``"panels"``; ``"blend"``, for two or three genes or types; or ``"score"``, the mean of their z-scores.
     outlines
         A labelling whose borders are drawn over every panel.
+    follow_histology
+        Let those follow edges in the picture between the spots.
     titles
         One for each panel, in place of the names.
     width, height
@@ -95,7 +98,7 @@ def write_figure(
     if outlines is not None:
         labels_of(section, outlines)  # refuses what is no labelling
         borders = label_outlines(
-            tracing_raster(scene.xy, are_cells=scene.noun == "cells"), catalogue.colouring(Subject("labels", outlines))
+            outline_raster(scene, follows_histology=follow_histology), catalogue.colouring(Subject("labels", outlines))
         )
     save_figure(figure_of(scene, panels, look, borders, page), path, dpi)
 

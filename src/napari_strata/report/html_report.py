@@ -13,11 +13,23 @@ import jinja2
 
 from napari_strata.core import slots
 from napari_strata.core.errors import StrataError
-from napari_strata.core.labelling import column_or_empty, is_own, labelling_of, labellings, record_of, shown_key
+from napari_strata.core.labelling import (
+    colours_of,
+    column_or_empty,
+    is_own,
+    labelling_of,
+    labellings,
+    record_of,
+    shown_key,
+)
 from napari_strata.core.progress import track
 from napari_strata.domains.checks import Checks, check_section
 from napari_strata.domains.compare import compare_labels
 from napari_strata.domains.describe import domain_table
+from napari_strata.domains.gallery import domain_gallery
+from napari_strata.domains.support import border_support
+from napari_strata.histology.alignment import check_placement
+from napari_strata.histology.pictured import pictures_of
 from napari_strata.io.files import PathLike
 from napari_strata.io.scene import Scene, scene_of
 from napari_strata.io.writing import writing
@@ -25,10 +37,11 @@ from napari_strata.report.catalogue import PIE_SUBJECT, Catalogue
 from napari_strata.report.cell_types import PIES, heat_map, stored_table, types_by_domain
 from napari_strata.report.colouring import Colouring, Subject, number_colouring
 from napari_strata.report.drawing import Page, figure_of
+from napari_strata.report.gallery import gallery_figure
 from napari_strata.report.look import MOST_PANELS
 from napari_strata.report.numbers import as_text
 from napari_strata.report.study_charts import plot_shares, plot_volcano
-from napari_strata.report.summaries import describe_domains
+from napari_strata.report.summaries import describe_artefacts, describe_domains
 from napari_strata.study.compare import ConditionComparison, comparison_of
 from napari_strata.study.table import section_table
 
@@ -68,6 +81,12 @@ def write_report(section: AnnData, path: PathLike, *, key: str | None = None, ti
         figures.append((colouring.title, _encoded(figure_of(scene, [colouring], page=page_size))))
     figures += [(title, _encoded(figure)) for title, figure in _mapping_figures(section, scene, key)]
     facts, tables = _facts(section, key, checks), _tables(section, key)
+    if scene.histologies:
+        facts += [_placement_fact(section, name, len(scene.frames) > 0) for name in pictures_of(section)]
+    if scene.histologies and labelling_of(section, key).is_in(section):
+        tiles = gallery_figure(scene, domain_gallery(section, key, n=4), colours_of(section, shown_key(section, key)))
+        figures.append(("Tiles of each domain", _encoded(tiles)))
+        tables["Borders in the histology"] = border_support(section, key).borders.head(2 * MOST_ROWS)
     if scene.frames:
         facts.insert(0, f"A study of {len(scene.frames)} sections.")
         tables = {"Sections": section_table(section)} | tables
@@ -82,6 +101,10 @@ def write_report(section: AnnData, path: PathLike, *, key: str | None = None, ti
     page = template.render(title=title, facts=facts, figures=figures, tables=cells, is_study=bool(scene.frames))
     with writing(path) as partial:
         partial.write_text(page, "utf-8")
+
+
+def _placement_fact(section: AnnData, library: str, is_named: bool) -> str:
+    return f"{library}: " * is_named + check_placement(section, library=library).summary
 
 
 def _encoded(figure: Figure) -> str:
@@ -110,6 +133,8 @@ def _facts(section: AnnData, key: str | None, checks: Checks) -> list[str]:
     n_assigned = column_or_empty(section, labelling_of(section, key).edit_key).notna().sum()
     if (n_excluded := slots.excluded(section).sum()) or n_assigned:
         facts.append(f"By hand, {n_assigned:,} spots were assigned and {n_excluded:,} excluded.")
+    if slots.ARTEFACT in section.obs:
+        facts.append(describe_artefacts(section))
     if "summary" in (mapping := slots.recorded(section, "mapping")):
         facts.append(f"Mapping: {mapping['summary']}")
     return facts
@@ -117,7 +142,7 @@ def _facts(section: AnnData, key: str | None, checks: Checks) -> list[str]:
 
 def _colourings(section: AnnData, key: str | None, checks: Checks) -> list[Colouring]:
     names = [shown_key(section, key), labelling_of(section, key).confidence_key]
-    names += [shown_key(section, name) for name in (slots.SEGMENT, slots.LABEL, slots.UNEXPLAINED)]
+    names += [shown_key(section, name) for name in (slots.SEGMENT, slots.LABEL, slots.UNEXPLAINED, slots.ARTEFACT)]
     catalogue = Catalogue(section)
     columns = [catalogue.by_name(name) for name in dict.fromkeys(names) if name in section.obs]
     measures = checks.spots.drop(columns="on_tissue", errors="ignore")

@@ -26,6 +26,7 @@ class Look:
     spot_size: float = 1
     filled: bool = False
     outlined: bool = False
+    follows_histology: bool = False  # the outlines
     hidden: frozenset[tuple[str, str]] = frozenset()  # a colouring's name, and one of its labels
 
     def diameter(self, scene: Scene, panel: Colouring) -> float:

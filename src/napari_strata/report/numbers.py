@@ -8,8 +8,8 @@ import pandas as pd
 SMALLEST_P = 1e-300  # below it a p-value underflows
 _FORMATS = {
     **dict.fromkeys(("spots", "fragments", "counts", "genes", "rank", "k"), ",.0f"),
-    **dict.fromkeys(("share", "accuracy", "first_share", "second_share"), ".0%"),
-    **dict.fromkeys(("coherence", "log2_fold", "ari", "ari_passed"), ".2f"),
+    **dict.fromkeys(("share", "artefact", "accuracy", "first_share", "second_share"), ".0%"),
+    **dict.fromkeys(("coherence", "step", "log2_fold", "ari", "ari_passed"), ".2f"),
     "t": ",.1f",
 }
 

@@ -52,3 +52,10 @@ def ring(centre: np.ndarray, radius: float) -> Outlines:
     return Outlines(
         np.stack([points[:-1], points[1:]], axis=1), label_colours(np.zeros(len(turns) - 1, int), [SELECTED])
     )
+
+
+def links(points: np.ndarray, radius: float) -> Outlines:
+    """A ring around each point, and a line between the two of each pair."""
+    pairs = points[: len(points) // 2 * 2].reshape(-1, 2, 2)
+    segments = np.concatenate([pairs, *(ring(point, radius).segments for point in points)])
+    return Outlines(segments, label_colours(np.zeros(len(segments), int), [SELECTED]))

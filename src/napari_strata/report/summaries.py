@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from napari_strata.core.labelling import labelling_of, record_of
+from napari_strata.core import slots
+from napari_strata.core.labelling import Labelling, labelling_of, record_of, with_corrections
+from napari_strata.histology.artefacts import SOUND
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -53,3 +55,9 @@ def describe_segmentation(table: pd.DataFrame) -> str:
     return (
         f"On labels that they did not see, the best {len(top)} reach ARI {top.min():.2f} to {top.max():.2f}{against}."
     )
+
+
+def describe_artefacts(section: AnnData) -> str:
+    sizes = with_corrections(section, Labelling(slots.ARTEFACT)).value_counts().drop(SOUND, errors="ignore")
+    found = ", ".join(f"{n:,} {kind}" for kind, n in sizes[sizes > 0].items())
+    return f"Spots with artefacts: {found}." if found else "No artefacts were found."

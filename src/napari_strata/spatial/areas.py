@@ -13,9 +13,11 @@ MOST_EXACT = 50_000  # spots; the union of more Voronoi cells is slow, so pixels
 PIXELS_PER_SPOT = 9  # three across, which puts a border within a third of a spot
 
 
-def areas(xy: np.ndarray, codes: np.ndarray) -> dict[int, shapely.Geometry]:
-    """The area of each code from 0. With many spots it follows pixels, since their Voronoi cells would take minutes."""
-    pieces, owners, grid = (_voronoi_cells if len(xy) <= MOST_EXACT else _pixel_runs)(xy, codes)
+def areas(xy: np.ndarray, codes: np.ndarray, raster: Raster | None = None) -> dict[int, shapely.Geometry]:
+    """The area of each code from 0: by a raster's pixels if one is given, or if Voronoi cells would take minutes."""
+    if raster is None and len(xy) > MOST_EXACT:
+        raster = Raster(xy, int(np.sqrt(PIXELS_PER_SPOT * len(xy))))
+    pieces, owners, grid = _voronoi_cells(xy, codes) if raster is None else _pixel_runs(raster, codes)
     return {
         int(code): shapely.union_all(pieces[owners == code], grid_size=grid)
         for code in track(np.setdiff1d(owners, [-1]), "Outlining")
@@ -35,9 +37,8 @@ def _voronoi_cells(xy: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.nd
     )
 
 
-def _pixel_runs(xy: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray, float | None]:
+def _pixel_runs(raster: Raster, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray, float | None]:
     """A rectangle for each stretch of equal pixels in a row."""
-    raster = Raster(xy, int(np.sqrt(PIXELS_PER_SPOT * len(xy))))
     image = np.pad(raster.paint(codes.astype(np.int16) + 1), [(0, 0), (1, 1)])
     rows, columns = np.nonzero(np.diff(image))
     owners = image[rows, columns + 1] - 1

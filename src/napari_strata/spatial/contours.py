@@ -15,15 +15,16 @@ from napari_strata.spatial.spacing import spot_spacing
 
 PIXELS_PER_SPACING, LONGEST_SIDE = 6, 1600  # enough for a curve around one spot; bounds the time for a million
 BLUR = 0.3  # of the spacing: it rounds a lattice's corners, and leaves a lone spot its ring
+TRACED_BLUR = 0.45  # of the usual blur
 SMOOTH = 1 / 400  # of the section's length: finer wiggles are a few pixels on a screen, and only clutter it
 TOLERANCES = (0.15, 0.3, 0.6, 1.2, 2.4)  # pixels by which lines may be straightened, until they are few enough
 MOST_SEGMENTS = 15_000  # more would slow panning down
 BRIDGED = 1.5  # spacings; scattered cells leave gaps of twice that in whole tissue
 
 
-def tracing_raster(xy: np.ndarray, *, are_cells: bool) -> Raster:
+def tracing_raster(xy: np.ndarray, *, are_cells: bool, fineness: int = 1) -> Raster:
     longest = np.ptp(xy[slots.complete(xy)], axis=0).max() / spot_spacing(xy) + 2 * REACH
-    raster = Raster(xy, min(round(PIXELS_PER_SPACING * longest), LONGEST_SIDE))
+    raster = Raster(xy, min(round(fineness * PIXELS_PER_SPACING * longest), LONGEST_SIDE))
     if are_cells:
         raster.close_gaps(BRIDGED * raster.spacing)
     return raster
@@ -35,6 +36,7 @@ def contours(raster: Raster, codes: np.ndarray, level: float, *, smooth: bool) -
     Where they would be too many even when straightened, the shortest lines are left out.
     """
     blur = max(BLUR * raster.spacing / raster.pixel_size, smooth * SMOOTH * max(raster.spot_of_pixel.shape))
+    blur *= TRACED_BLUR if raster.is_traced else 1
     margin = int(3 * blur) + 1
     image = np.pad(raster.paint(codes.astype(np.int32) + 1), margin)
     lines, owners = [np.empty(0, object)], [np.empty(0, int)]

@@ -18,6 +18,8 @@ REACH = 0.9  # of the spacing: it closes the gaps between scattered cells, but n
 class Raster:
     """A grid of square pixels over the spots, ``side`` pixels along its longer edge."""
 
+    is_traced = False  # whether its borders follow a picture, and so are not to be smoothed away
+
     def __init__(self, xy: np.ndarray, side: int | None = None) -> None:
         side = side or int(np.clip(2 * len(xy) ** 0.5, *USUAL_SIDES))
         placed = np.flatnonzero(slots.complete(xy))

@@ -25,3 +25,4 @@ class Source(NamedTuple):
     pca: PcaViews
     seed: int
     device: Device = None
+    model: str | None = None  # a pretrained encoder of pictures

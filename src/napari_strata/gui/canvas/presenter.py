@@ -86,9 +86,13 @@ class Presenter(QObject):
         section.selected.emit()
 
     def point_at(self, spot: int | None) -> None:
-        if (section := self.section) is not None and (spot is not None or section.pointer is not None):
+        if (section := self.section) is not None:
             radius = max(2 * section.scene.spacing, POINTER_SIZE * np.ptp(section.scene.bounds, axis=0).max())
-            section.pointer = None if spot is None else ring(section.scene.xy[spot], radius)
+            self.mark(None if spot is None else ring(section.scene.xy[spot], radius))
+
+    def mark(self, lines: Outlines | None) -> None:
+        if (section := self.section) is not None and lines is not section.pointer:
+            section.pointer = lines
             self.painter.paint(section)
 
     def run(
@@ -180,7 +184,7 @@ class Presenter(QObject):
             genes = [each.name for each in view.items if isinstance(each, Subject) and each.kind == "gene"]
             if is_new and genes:
                 section.measured.genes.require(genes)
-            display = shown.changed_to(view, catalogue, section.active_labels, lambda: section.raster)
+            display = shown.changed_to(view, catalogue, section.active_labels, lambda: section.raster_for(view.look))
             if any(layers.needs_image(section, display, panel) for panel in display.panels):
                 _ = section.pyramid
             return display

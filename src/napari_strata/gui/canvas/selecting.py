@@ -11,7 +11,7 @@ from qtpy.QtCore import QObject, Signal
 from napari_strata.gui.canvas.presenter import Presenter
 from napari_strata.spatial.shapes import inside_lasso, under_brush
 
-LASSO, BRUSH, GUIDE = "lasso", "brush", "guide"
+LASSO, BRUSH, GUIDE, LANDMARK = "lasso", "brush", "guide", "landmark"
 SMALLEST_DAB = 0.6  # spacings, so that a click between spots still has one
 WIDTHS = {LASSO: 1.5, BRUSH: 22, GUIDE: 22}  # pixels on the screen; zooming in makes the brush finer
 
@@ -22,6 +22,7 @@ class Selecting(QObject):
     tool_changed = Signal()
     traced = Signal(object, float)  # the path so far on the screen, and its width
     drawn = Signal()
+    pointed = Signal(object)  # where a landmark was clicked
     dabbed = Signal(object)  # the spots under a stroke of the guiding brush, which selects nothing
 
     def __init__(self, presenter: Presenter) -> None:
@@ -44,6 +45,9 @@ class Selecting(QObject):
         """Along (x, y) positions. A lasso selects anew and a brush adds; Shift adds, and Control takes away."""
         section = self._presenter.section
         if section is None or not section.is_loaded:
+            return
+        if self.tool == LANDMARK:
+            self.pointed.emit(path[-1])
             return
         radius = WIDTHS[BRUSH] / 2 / self._viewer.scene.camera.zoom
         if self.tool == GUIDE:

@@ -14,10 +14,12 @@ from napari_strata.core.labelling import column_or_empty, labelling_of, labellin
 from napari_strata.gui.canvas.annotations import Annotations
 from napari_strata.gui.canvas.selecting import selecting_of
 from napari_strata.gui.controls.closing import guard_closing
+from napari_strata.gui.controls.jobs import Job
 from napari_strata.gui.controls.layout import main_window_of
 from napari_strata.gui.steps.dropping import join_what_is_dropped
 from napari_strata.gui.steps.job_dock import NO_SECTION, JobDock
 from napari_strata.gui.workspace.display import Item
+from napari_strata.io.scene import Scene, scene_of
 from napari_strata.report.colouring import Subject
 
 if TYPE_CHECKING:
@@ -28,6 +30,7 @@ __all__ = ["NO_SECTION", "Dock"]
 
 class Dock(JobDock):
     leads_to = Signal(str)  # the name of another step
+    needs_attention = Signal()  # it has found something that spoils every other step
 
     def lead_to(self, step: str) -> None:
         """The Strata dock turns to it, and a step that stands alone opens it as another dock."""
@@ -106,6 +109,20 @@ class Dock(JobDock):
             return False
         self.say("")
         return True
+
+    def edit_picture(self, change: Callable[[AnnData], object]) -> Job | None:
+        """Like `edit`, for work that adds or moves a picture."""
+
+        def work(data: AnnData) -> Scene:
+            change(data)
+            return scene_of(data)
+
+        def done(scene: Scene) -> None:
+            assert self.section is not None
+            self.section.show_scene(scene)
+            self.section.changed.emit()
+
+        return self.edit(work, done)
 
     def step(self, *, back: bool) -> None:
         """Undo or redo the section's last change, whichever dock made it."""

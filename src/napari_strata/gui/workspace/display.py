@@ -41,9 +41,8 @@ class Display:
     def outlines_of(self, labels: Subject, look: Look, catalogue: Catalogue) -> Outlines | None:
         """If they are at hand, and still hold."""
         drawn = self.outlines.labels if self.outlines and catalogue is self.catalogue else None
-        return (
-            self.outlines if drawn and drawn.subject == labels and drawn.hidden == look.hidden_in(labels.name) else None
-        )
+        is_same = drawn and drawn.subject == labels and drawn.hidden == look.hidden_in(labels.name)
+        return self.outlines if is_same and look.follows_histology == self.view.look.follows_histology else None
 
     def changed_to(self, view: View, catalogue: Catalogue, labels: Subject, raster: Callable[[], Raster]) -> Display:
         """``labels`` are the ones to outline. What the section no longer has is left out."""

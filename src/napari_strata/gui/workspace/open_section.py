@@ -19,16 +19,18 @@ from napari_strata.gui.workspace.display import Display, View
 from napari_strata.gui.workspace.history import Draft, History
 from napari_strata.gui.workspace.recovery import Recovery
 from napari_strata.gui.workspace.saved_view import record_view
+from napari_strata.histology.following import outline_raster
 from napari_strata.io.files import PathLike, absolute
 from napari_strata.io.scene import Scene, scene_of, section_titles
 from napari_strata.io.write import write
 from napari_strata.numerics.parallel import serial_blas
 from napari_strata.report.catalogue import Catalogue, Measured
 from napari_strata.report.colouring import Subject
+from napari_strata.report.look import Look
 from napari_strata.report.outlines import Outlines
 from napari_strata.report.pyramid import SpotPyramid
 from napari_strata.report.python_script import call_text
-from napari_strata.spatial.contours import spot_areas, tracing_raster
+from napari_strata.spatial.contours import spot_areas
 from napari_strata.spatial.raster import Raster
 from napari_strata.spatial.sections import conditions_of, sections_of
 from napari_strata.spatial.surroundings import Surroundings
@@ -37,6 +39,7 @@ if TYPE_CHECKING:
     from anndata import AnnData
 
     from napari_strata.domains.markers import Markers
+    from napari_strata.histology.alignment import PlacementCheck
     from napari_strata.mapping.result import Mapping
 
 T = TypeVar("T")
@@ -106,12 +109,14 @@ class OpenSection:
         self.selection: np.ndarray | None = None
         self.selection_outline: Outlines | None = None
         self.dabs: list[Dab] = []
-        self.pointer: Outlines | None = None  # a ring around the place for the next dab
+        self.pointer: Outlines | None = None  # a ring around the place for the next dab, or the landmarks
+        self.placement_checks: tuple[Scene, list[PlacementCheck]] | None = None  # and the scene that they were of
         self._features: tuple[np.ndarray, np.ndarray] | None = None
         self._opening, self._load, self._loading, self._cataloguing = opening, load, Lock(), Lock()
         self._data: AnnData | None = None
         self._labelling: Labelling | None = None
         self._pyramid: SpotPyramid | None = None
+        self._followed: tuple[Scene, Raster] | None = None
         self._catalogue: Catalogue | None = None
         self._markers: tuple[np.ndarray, Markers] | None = None
 
@@ -265,7 +270,15 @@ class OpenSection:
 
     @cached_property
     def raster(self) -> Raster:
-        return tracing_raster(self.scene.xy, are_cells=self.scene.noun == "cells")
+        return outline_raster(self.scene, follows_histology=False)
+
+    def raster_for(self, look: Look) -> Raster:
+        """On a worker. One that follows the picture is made again once that has moved."""
+        if not look.follows_histology:
+            return self.raster
+        if self._followed is None or self._followed[0] is not self.scene:
+            self._followed = self.scene, outline_raster(self.scene, follows_histology=True)
+        return self._followed[1]
 
     @cached_property
     def areas(self) -> np.ndarray | None:

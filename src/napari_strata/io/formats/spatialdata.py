@@ -98,7 +98,7 @@ def _place(section: AnnData, elements: dict[str, Any], store: Any, path: Path) -
         images = _images_under(xy[regions.isin(members)], store, system, len(groups) > 1)
         libraries[library] = {}
         with sparing_the_section(), reading(path, "an image"):
-            libraries[library] = _library(images, system)
+            libraries[library] = _library(images, system, path)
             used += images
         if "radius" in getattr(element, "columns", ()):
             stretch = abs(np.linalg.det(_matrix(element, system))) ** 0.5
@@ -162,14 +162,14 @@ def _images_under(xy: np.ndarray, store: Any, system: str, is_one_of_several: bo
     return {} if best is None else {best: images[best]}
 
 
-def _library(images: dict[str, Any], system: str) -> dict[str, Any]:
+def _library(images: dict[str, Any], system: str, store: Path) -> dict[str, Any]:
     slides: list[tuple[Slide, np.ndarray]] = [
         (as_slide(_levels(each)), _matrix(each, system)) for each in images.values()
     ]
     if not slides:
         return {}
     slide, placement = slides[0] if len(slides) == 1 else mosaic_of(slides)
-    return library_of(slide, None, placement=placement)
+    return library_of(slide, store / "images" / next(iter(images)) if len(slides) == 1 else None, placement=placement)
 
 
 def _matrix(element: Any, system: str) -> np.ndarray:

@@ -15,6 +15,8 @@ from napari_strata.gui.controls.basic import Choice, button, label
 from napari_strata.gui.controls.layout import Column, Views, row
 from napari_strata.gui.controls.matrix import Matrix
 from napari_strata.gui.controls.table import Table, swatch
+from napari_strata.gui.steps.judge.borders import Borders
+from napari_strata.gui.steps.judge.gallery import N_TILES, Gallery
 from napari_strata.gui.steps.step import Step
 from napari_strata.report.captions import caption_of
 from napari_strata.report.colouring import Colouring, Subject, label_colouring, number_colouring
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
     from napari_strata.domains.compare import Comparison
 
 QUALITY, COMPARISON, NEIGHBOURS = "How sound each domain is", "Agreement with other labels", "Which domains touch"
+TILES, BORDERS = "Each domain's histology", "Borders in the histology"
 SMOOTHNESS = "local Moran's I"
 COLUMNS = {
     "domain": ("Domain", "A label of the active labelling."),
@@ -63,11 +66,14 @@ class JudgeDock(Step):
             button("Disagreement", "disagreement", "Show where matched labels differ.", self._show_disagreement),
             stretching=0,
         )
+        self.gallery, self.borders = Gallery(self), Borders(self)
         self.views = Views(
             "judge_view",
             "What to list.",
             {
                 QUALITY: self.quality,
+                TILES: self.gallery,
+                BORDERS: self.borders,
                 COMPARISON: Column(self._comparing, self.figures, self.confusion, stretching=self.confusion),
                 NEIGHBOURS: Column(
                     label("key", "Blue: more often than by chance. Orange: less often."),
@@ -77,8 +83,10 @@ class JudgeDock(Step):
             },
         )
         self.views.choice.activated.connect(lambda _: self._fill())
-        tables: dict[str, Table | Matrix] = {
+        tables: dict[str, Table | Matrix | Gallery] = {
             QUALITY: self.quality,
+            TILES: self.gallery,
+            BORDERS: self.borders.table,
             COMPARISON: self.confusion,
             NEIGHBOURS: self.enrichment,
         }
@@ -151,6 +159,18 @@ class JudgeDock(Step):
             return
         if view == QUALITY:
             self.launch(lambda: strata.domain_table(section.draft().data, key), self.quality.show_frame, name="judged")
+        elif view in (TILES, BORDERS) and not section.scene.histologies:
+            self.say("There is no picture; add one in the Section step.", error=True)
+        elif view == TILES:
+            self.launch(
+                lambda: strata.domain_gallery(section.draft().data, key, n=N_TILES),
+                self.gallery.show_frame,
+                name="judged",
+            )
+        elif view == BORDERS:
+            self.launch(
+                lambda: strata.border_support(section.draft().data, key), self.borders.show_support, name="judged"
+            )
         elif view == NEIGHBOURS:
             self.read(lambda data: strata.neighbourhood_enrichment(data, key), self.enrichment.show_frame)
         elif not self._others:

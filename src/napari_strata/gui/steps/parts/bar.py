@@ -40,7 +40,7 @@ class SectionBar(Column):
                 export_labels=("Labels as a table…", self._export_labels),
                 export_geojson=(
                     "Labels for QuPath…",
-                    lambda: self._export("write_geojson", "domains.geojson", "GeoJSON (*.geojson *.json)"),
+                    self._export_geojson,
                 ),
                 export_loupe=("Labels for Loupe Browser…", lambda: self._export("write_loupe", "domains.csv", CSV)),
                 script=("Copy as Python", self._copy_script),
@@ -101,12 +101,17 @@ class SectionBar(Column):
         names = [active.key, active.confidence_key, active.edit_key, slots.EXCLUDED, active.final_key]
         self._dock.export(section.data.obs.filter(names).rename_axis("barcode"), "domains")
 
+    def _export_geojson(self) -> None:
+        """As the outlines are drawn."""
+        follows = bool(self._dock.section and self._dock.section.view.look.follows_histology)
+        self._export("write_geojson", "domains.geojson", "GeoJSON (*.geojson *.json)", follow_histology=follows)
+
     def _export(self, function: str, suggested: str, kinds: str, path: str = "", **options: Any) -> None:
         dock, key = self._dock, self._dock.labels_key()
         if path := path or save_path(self, suggested, kinds):
             write: Callable[..., None] = getattr(strata, function)
             job = dock.read(lambda data: write(data, path, key, **options), lambda _: dock.say_written(path))
-            dock.asking(job, lambda given: self._export(function, suggested, kinds, path, **given))
+            dock.asking(job, lambda given: self._export(function, suggested, kinds, path, **options | given))
 
     def _copy_script(self) -> None:
         def copy(script: str) -> None:

@@ -45,7 +45,13 @@ HINT = (
     "An embedding sums up each spot's expression in a few numbers. Rank makes some from the counts, or takes yours, "
     "and orders them by how well they show tissue structure.\n\nYou can skip this step: Find domains does it for you."
 )
-SAMPLERS = {"Default": "", "SpaGCN": "spagcn", "SpaGCN + MP-MIM": "spagcn_mp_mim", "RESEPT": "resept"}
+SAMPLERS = {
+    "Default": "",
+    "SpaGCN": "spagcn",
+    "SpaGCN + MP-MIM": "spagcn_mp_mim",
+    "RESEPT": "resept",
+    "Pretrained encoder": "encoder",
+}
 COLUMNS = {
     "rank": ("#", "The rank: 1 is best."),
     THUMBNAIL: ("", "The embedding on the tissue."),
@@ -72,6 +78,7 @@ SETTINGS: dict[str, Any] = {
     "coordinates": ("spatial", "Positions", "The coordinates, or Visium's grid.", {"choices": ["spatial", "grid"]}),
     "radius": (0.0, "Radius", "Spots this near are neighbours; 0 follows the geometry.", {"max": 1e6, "step": 0.001}),
     "n_neighbors": (0, "Nearest spots", "This many spots are a spot's neighbours; 0 follows the geometry.", {}),
+    "model": ("", "Encoder", "A vision model's name on Hugging Face, or its folder; empty downloads DINOv2-small.", {}),
     "device": DEVICE,
 }  # fmt: skip
 
@@ -108,7 +115,11 @@ class RankDock(Step):
             self.beside,
             self.export_button("export", "the table", "ranking", lambda: self.table.frame),
         )
-        self.samplers = Choice("samplers", "How to make candidates. The networks take longer.", list(SAMPLERS))
+        self.samplers = Choice(
+            "samplers",
+            "How to make candidates. The networks take longer, and the encoder downloads its model.",
+            list(SAMPLERS),
+        )
         sample = button("Sample and rank", "sample", "Add candidates from the counts.", lambda: self.run(sample=True))
         self.passed = check_box(
             "Show it smoothed by message passing",
@@ -144,7 +155,9 @@ class RankDock(Step):
 
     def run(self, *, sample: bool = False) -> None:
         section, options, samplers = self.section, self._options(), SAMPLERS[self.samplers.currentText()]
-        sampling: dict[str, Any] = {"device": options.pop("device")} | ({"samplers": samplers} if samplers else {})
+        sampling: dict[str, Any] = {name: options.pop(name) for name in ("device", "model")} | (
+            {"samplers": samplers} if samplers else {}
+        )
         drafts: list[AnnData] = []
 
         def work(data: AnnData) -> pd.DataFrame:
@@ -185,7 +198,7 @@ class RankDock(Step):
 
     def _options(self) -> dict[str, Any]:
         options = self.settings.values()
-        options |= {name: options[name] or None for name in ("radius", "n_neighbors", "device")}
+        options |= {name: options[name] or None for name in ("radius", "n_neighbors", "device", "model")}
         if (annotation := self.annotation.currentText()) not in ("", NO_ANNOTATION):
             options["annotation"] = annotation
         return options

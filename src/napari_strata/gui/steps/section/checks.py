@@ -4,14 +4,18 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 import napari_strata as strata
+from napari_strata.core import slots
 from napari_strata.gui.canvas import layers
 from napari_strata.gui.controls.basic import button, label
 from napari_strata.gui.controls.layout import Column, row
 from napari_strata.gui.steps.dock import Dock
-from napari_strata.report.colouring import label_colouring, number_colouring
+from napari_strata.histology.artefacts import is_artefact
+from napari_strata.report.colouring import Subject, label_colouring, number_colouring
+from napari_strata.report.summaries import describe_artefacts
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -39,12 +43,21 @@ class CheckControls(Column):
         export = dock.export_button("export_checks", "each spot's checks", "checks", lambda: self._checks.spots)
         export.setText("Export checks…")
         self._buttons = row(*self._maps.values(), export)
-        super().__init__(self.findings, self._buttons, top_aligned=False)
+        self._find = button(
+            "Find artefacts", "find_artefacts", "Flag spots on glass, in tears, on folds and in dried-out patches.",
+            self._find_artefacts,
+        )  # fmt: skip
+        self._exclude = button("", "exclude_artefacts", "Leave them out of every later step.", self._exclude_artefacts)
+        dock.starters.append(self._find)
+        super().__init__(self.findings, self._buttons, row(self._find, self._exclude), top_aligned=False)
 
-    def refresh(self, _data: AnnData) -> None:
+    def refresh(self, data: AnnData) -> None:
         section, key = self._dock.section, self._dock.active_key()
         assert section is not None
         self._dock.launch(lambda: strata.check_section(section.draft().data, key), self._done, name="checks")
+        n_left = 0 if (flagged := is_artefact(data)) is None else (flagged & ~slots.left_out(data)).sum()
+        self._exclude.setText(f"Exclude these {n_left:,} {section.scene.noun}")
+        self._exclude.setVisible(bool(n_left))
 
     def forget(self) -> None:
         self.findings.setText("Checking…")
@@ -56,6 +69,22 @@ class CheckControls(Column):
         for name, control in self._maps.items():
             control.setVisible(name in checks.spots)
         self._buttons.setVisible(len(checks.spots.columns) > 0)
+
+    def _find_artefacts(self) -> None:
+        """They are shown without becoming the labels that the other steps work on."""
+
+        def work(data: AnnData) -> str:
+            strata.find_artefacts(data)
+            return describe_artefacts(data)
+
+        def done(summary: str) -> None:
+            self._dock.presenter.colour_by(Subject("labels", slots.ARTEFACT))
+            self._dock.say(self._dock.worded(summary))
+
+        self._dock.edit(work, done)
+
+    def _exclude_artefacts(self) -> None:
+        self._dock.correct(lambda data, _: strata.exclude(data, np.asarray(is_artefact(data))))
 
     def _show_mitochondrial(self) -> None:
         percent = 100 * self._checks.spots[MITOCHONDRIAL].to_numpy(float)

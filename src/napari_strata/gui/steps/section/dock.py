@@ -68,7 +68,11 @@ class SectionDock(Step):
         self.starters += choosers
         self._summary, self.checks, histology = label("summary"), CheckControls(self), HistologyControls(self)
         self._adding = Column(
-            self.checks, row(adding_button(self), histology.add, histology.outlines), histology, top_aligned=False
+            histology.placing,
+            self.checks,
+            row(adding_button(self), histology.add, histology.outlines),
+            histology,
+            top_aligned=False,
         )
         self.settings = Settings(**SETTINGS)
         self.study = StudyTable(self)

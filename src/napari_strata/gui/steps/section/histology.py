@@ -13,8 +13,8 @@ from napari_strata.gui.canvas.placement import keep_placements, move
 from napari_strata.gui.controls.basic import button
 from napari_strata.gui.controls.layout import Column, row
 from napari_strata.gui.steps.dock import Dock
+from napari_strata.gui.steps.section.placing import Placing
 from napari_strata.io.histology import add_image
-from napari_strata.io.scene import Scene, scene_of
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -30,8 +30,11 @@ class HistologyControls(Column):
             "Cell outlines", "outlines", "Show or hide the outlines that the instrument drew.", self._show_outlines
         )
         dock.starters.append(self.add)
+        self.placing = Placing(dock)
         self._moves = row(
-            "Move picture",
+            "Picture",
+            self.placing.search,
+            self.placing.landmarks,
             button("Flip", "flip", "Mirror the picture left to right.", lambda: self._move(np.diag([1, -1]))),
             button(
                 "Turn", "turn", "Turn the picture a quarter clockwise.", lambda: self._move(np.array([[0, 1], [-1, 0]]))
@@ -55,16 +58,8 @@ class HistologyControls(Column):
             self._add(path)
 
     def _add(self, path: str, **options: Any) -> None:
-        def work(data: AnnData) -> Scene:
-            add_image(data, path, **options)
-            return scene_of(data)
-
-        def done(scene: Scene) -> None:
-            assert self._dock.section is not None
-            self._dock.section.show_scene(scene)
-            self._dock.section.changed.emit()
-
-        self._dock.asking(self._dock.edit(work, done), lambda given: self._add(path, **options | given))
+        job = self._dock.edit_picture(lambda data: add_image(data, path, **options))
+        self._dock.asking(job, lambda given: self._add(path, **options | given))
 
     def _layer(self) -> Any:
         """The selected picture, or the first."""
