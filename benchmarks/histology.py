@@ -1,15 +1,18 @@
-"""On real sections: pictures that lie right and wrong, and artefacts that were planted."""
+"""On real sections: pictures that lie right and wrong, artefacts that were planted, and the encoder if named."""
 
 import sys
 import time
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from common import DATA
+from sklearn.metrics import adjusted_rand_score
 
 import napari_strata as strata
+from napari_strata.embeddings.sample import DEFAULT_SAMPLERS
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from faults import error_in_diameters, misplaced, with_artefacts
@@ -54,6 +57,22 @@ def artefacts(section):
         "named right": named,
         "as it is": flags[flags != "none"].value_counts().loc[lambda n: n > 0].to_dict(),
     }
+
+
+def encoder(section):
+    """ARI with the published regions, over three seeds, without the encoder's candidates and with them."""
+    if "domain" not in section.obs:
+        return {}
+    section = section.copy()
+    truth, found = section.obs.pop("domain"), {}
+    for name, samplers in {"without": DEFAULT_SAMPLERS, "with": [*DEFAULT_SAMPLERS, "encoder"]}.items():
+        for seed in range(3):
+            _, found[f"{name}, s"] = timed(partial(strata.sample_embeddings, samplers=samplers, seed=seed), section)
+            strata.rank_embeddings(section)
+            strata.find_domains(section, seed=seed)
+            known = truth.notna()
+            found[f"{name} {seed}"] = adjusted_rand_score(truth[known], section.obs["strata_domain"][known])
+    return found
 
 
 pd.set_option("display.width", 200, "display.max_colwidth", 80)

@@ -76,7 +76,7 @@ def border_support(section: AnnData, key: str | None = None) -> BorderSupport:
     means = pd.DataFrame(steps).groupby(border.ravel()).mean().to_numpy()
     step = np.linalg.norm(means, axis=1)
     is_seen = (step > LEAST_STEP) & (step * np.sqrt(sizes / 4) > LEAST_Z)  # a spot is in several edges
-    verdicts = np.where(sizes < FEWEST_EDGES, SHORT, np.where(is_seen, SEEN, UNSEEN))
+    verdicts = np.select([sizes < FEWEST_EDGES, is_seen, step > LEAST_STEP], [SHORT, SEEN, SHORT], UNSEEN)
     names = pd.Index([" | ".join(labels.categories[pair]) for pair in pairs], name="border")
     table = pd.DataFrame({"edges": sizes, "step": step, "verdict": verdicts}, names)
 
@@ -85,7 +85,8 @@ def border_support(section: AnnData, key: str | None = None) -> BorderSupport:
     gathered = np.column_stack([np.bincount(ends, weights, len(graph)) for weights in (np.tile(along, 2), None)])
     evidence, weight = diffuse(graph.average, gathered, STRETCH).T
     of_spots = np.where(gathered[:, 1] > 0, evidence <= LEAST_STEP * weight, -1)
-    spots = pd.Categorical.from_codes(graph.spread(of_spots, -1), [SEEN, UNSEEN])
+    of_spots[np.setdiff1d(ends, ends[np.tile(verdicts[border.ravel()] != SHORT, 2)])] = 2
+    spots = pd.Categorical.from_codes(graph.spread(of_spots, -1), [SEEN, UNSEEN, SHORT])
     return BorderSupport(table.sort_values("edges", ascending=False), pd.Series(spots, section.obs_names))
 
 

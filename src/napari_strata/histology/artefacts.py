@@ -32,13 +32,11 @@ SOUND, GLASS, TEAR, FOLD, DRIED = KINDS = "none", "glass", "tear", "fold", "drie
 COLOURS = dict(zip(KINDS, ("#d9dde3", "#0072b2", "#009e73", "#d55e00", "#f0e442"), strict=True))
 AROUND, MOST_ANCHORS = 120, 6000  # the spots that a patch is judged against, which must outnumber it; and in all
 N_GENES, N_COMPONENTS, MOST_FITTED = 500, 15, 20_000
-BARE, BARE_DEPTH = (
-    0.15,
-    0.5,
-)  # at most this much of a bare spot is tissue, and it has under this much of the usual depth
+BARE, BARE_DEPTH = 0.15, 0.5  # the most of a bare spot that is tissue, and the most that it has of the usual depth
 DARKER, DEEPER = 1.5, 1.35  # a fold has two layers of stain, and nearly two of RNA
 SHALLOWER = 3.7  # times, in a dried-out patch, than both its surroundings and what its genes foretell
-FEWEST_SPOTS = {FOLD: 3, DRIED: 6}  # that touch each other
+FEWEST_SPOTS = {FOLD: 3, DRIED: 6}  # with full evidence
+SOME, FULL_SHARE = 0.55, 0.3  # the evidence that a patch spreads over, and how much of it must have more
 LONGEST_SIDE = 2000
 
 
@@ -98,19 +96,19 @@ def _kinds(graph: SpotGraph, expression: Expression | None, pictured: Pictured |
     # A cell's own depth and colour say more of its type than of the tissue, so cells are judged with their neighbours.
     time = 0 if graph.is_lattice and len(graph) <= MOST_ANCHORS else 6
     kinds, around = np.zeros(len(graph), int), _Surroundings(graph)
-    is_shallow, is_deep = np.full(len(graph), True), np.full(len(graph), True)
+    is_shallow, deeper = np.full(len(graph), True), np.full(len(graph), np.inf)
     if expression is not None:
         depth = np.log(diffuse(graph.average, expression.depth[graph.rows], time) + 1)
         surprise, nearby = depth - _foretold(depth, expression, graph, time), around.median(depth)
         is_shallow = depth < np.log(BARE_DEPTH) + np.maximum(nearby, np.median(depth))
-        is_deep = np.minimum(surprise, depth - nearby) > np.log(DEEPER)
-        is_dried = np.maximum.reduce([surprise, depth - nearby, depth - np.median(depth)]) < -np.log(SHALLOWER)
-        is_dried &= depth - surprise > np.median(depth) - np.log(SHALLOWER) / 2
-        kinds[_in_patches(is_dried, graph, DRIED)] = KINDS.index(DRIED)
+        deeper = np.minimum(surprise, depth - nearby) / np.log(DEEPER)
+        shallower = -np.maximum.reduce([surprise, depth - nearby, depth - np.median(depth)]) / np.log(SHALLOWER)
+        is_thin_tissue = depth - surprise < np.median(depth) - np.log(SHALLOWER) / 2
+        kinds[_patches(np.where(is_thin_tissue, 0, shallower), graph, DRIED)] = KINDS.index(DRIED)
     if pictured is not None and (seen := _under_spots(pictured, graph, time)) is not None:
         cover, is_enclosed, density = seen
-        is_dark = density > DARKER * around.median(density, cover > 0.5)
-        kinds[_in_patches(is_dark & is_deep & (cover > 0.5), graph, FOLD)] = KINDS.index(FOLD)
+        darker = np.log(np.maximum(density / around.median(density, cover > 0.5), 1)) / np.log(DARKER)
+        kinds[_patches(np.where(cover > 0.5, np.minimum(darker, deeper), 0), graph, FOLD)] = KINDS.index(FOLD)
         is_bare = (cover < BARE) & is_shallow
         kinds[is_bare] = np.where(is_enclosed, KINDS.index(TEAR), KINDS.index(GLASS))[is_bare]
     return kinds
@@ -168,6 +166,8 @@ def _under_spots(pictured: Pictured, graph: SpotGraph, time: float) -> tuple[np.
     return np.where(pictured.histology.pixel_under(graph.xy)[1], cover, 1), is_enclosed[under], density
 
 
-def _in_patches(flagged: np.ndarray, graph: SpotGraph, kind: str) -> np.ndarray:
-    pieces = graph.pieces(flagged)
-    return np.asarray(flagged & (np.bincount(pieces)[pieces] >= FEWEST_SPOTS[kind]))
+def _patches(evidence: np.ndarray, graph: SpotGraph, kind: str) -> np.ndarray:
+    """Touching spots with some evidence, if enough of them have it in full, which is 1."""
+    pieces, is_full = graph.pieces(evidence > SOME), evidence > 1
+    is_patch = np.bincount(pieces, is_full) >= np.maximum(FEWEST_SPOTS[kind], FULL_SHARE * np.bincount(pieces))
+    return np.asarray((evidence > SOME) & is_patch[pieces])

@@ -21,10 +21,13 @@ class PictureEncoder:
         try:
             from transformers import AutoModel
             from transformers.image_processing_base import ImageProcessingMixin
+            from transformers.utils import logging
         except ImportError as error:
             raise StrataError(
                 'The encoder needs transformers; run pip install ".[encoder]" in Strata\'s folder.'
             ) from error
+        logging.set_verbosity_error()  # it would list the unused weights of a classifier
+        logging.disable_progress_bar()
         name = str(folder) if (folder := Path(model).expanduser()).is_dir() else model
         try:
             self._network = AutoModel.from_pretrained(

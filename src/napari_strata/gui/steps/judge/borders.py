@@ -55,5 +55,6 @@ class Borders(Column):
     def _show(self) -> None:
         """The spots within domains are left clear, so that the picture shows."""
         if self._spots is not None and len(self.table.frame):
-            made = label_colouring("Borders in the histology", self._spots, ["#009e73", "#d55e00"])
+            self._dock.presenter.mark(None)
+            made = label_colouring("Borders in the histology", self._spots, ["#009e73", "#d55e00", "#999999"])
             self._dock.colour_by(replace(made, rgba=made.colours * self._spots.notna().to_numpy()[:, None]))

@@ -72,7 +72,9 @@ class Gallery(Column):
         for tiles in self.tiles.values():
             tiles.clear()
         for spot, picture in zip(spots.itertuples(), pictures, strict=True):
-            item = QListWidgetItem(QIcon(pixmap(np.dstack([picture / 255, np.ones(picture.shape[:2])]))), "")
+            icon = QIcon(tile := pixmap(np.dstack([picture / 255, np.ones(picture.shape[:2])])))
+            icon.addPixmap(tile, QIcon.Mode.Selected)  # Qt would tint the stain
+            item = QListWidgetItem(icon, "")
             item.setData(Qt.ItemDataRole.UserRole, int(spot.row))
             item.setToolTip(plain_tooltip(str(spot.Index)))
             item.setSizeHint(QSize(SIDE + 4, SIDE + 4))
