@@ -8,11 +8,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import DATA
+from common import DATA, tasks
 from sklearn.metrics import adjusted_rand_score
 
 import napari_strata as strata
-from napari_strata.embeddings.sample import DEFAULT_SAMPLERS
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from faults import error_in_diameters, misplaced, with_artefacts
@@ -60,18 +59,21 @@ def artefacts(section):
 
 
 def encoder(section):
-    """ARI with the published regions, over three seeds, without the encoder's candidates and with them."""
+    """ARI with the published regions, told their number and over three seeds, without the encoder and with it."""
     if "domain" not in section.obs:
         return {}
-    section = section.copy()
-    truth, found = section.obs.pop("domain"), {}
-    for name, samplers in {"without": DEFAULT_SAMPLERS, "with": [*DEFAULT_SAMPLERS, "encoder"]}.items():
+    section, found = section.copy(), {}
+    truth = tasks.expert_domains(section).dropna()
+    usual = strata.sample_embeddings(section)
+    encoded, found["seconds"] = timed(
+        partial(strata.sample_embeddings, samplers=["encoder"], key_added="seen"), section
+    )
+    for name, keys in {"without": usual, "with": usual + encoded, "picture alone": encoded[:1]}.items():
+        runs = []
         for seed in range(3):
-            _, found[f"{name}, s"] = timed(partial(strata.sample_embeddings, samplers=samplers, seed=seed), section)
-            strata.rank_embeddings(section)
-            strata.find_domains(section, seed=seed)
-            known = truth.notna()
-            found[f"{name} {seed}"] = adjusted_rand_score(truth[known], section.obs["strata_domain"][known])
+            strata.find_domains(section, truth.nunique(), keys=keys, seed=seed)
+            runs.append(adjusted_rand_score(truth, section.obs["strata_domain"][truth.index]))
+        found[name] = np.round(runs, 2).tolist()
     return found
 
 

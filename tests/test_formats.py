@@ -232,7 +232,7 @@ def test_repeated_genes_are_kept_and_ambiguous_columns_are_asked_about(tmp_path)
     assert found.obsm["spatial"].tolist() == [[30, 40], [10, 20]]
 
 
-@pytest.mark.parametrize(("name", "advice"), [("object.rds", "write.csv"), ("run.cloupe", "Space Ranger folder")])
+@pytest.mark.parametrize(("name", "advice"), [("object.h5seurat", "saveRDS"), ("run.cloupe", "Space Ranger folder")])
 def test_closed_formats_get_advice(tmp_path, name, advice):
     (tmp_path / name).write_bytes(b"\x00\x01")
     with pytest.raises(strata.StrataError, match=advice):

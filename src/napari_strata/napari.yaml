@@ -6,6 +6,9 @@ contributions:
     - id: napari-strata.read
       title: Open a spatial section
       python_name: napari_strata.gui.reader:get_reader
+    - id: napari-strata.write
+      title: Save a spatial section
+      python_name: napari_strata.gui.writer:write_layers
     - id: napari-strata.simulated
       title: Open the simulated section
       python_name: napari_strata.gui.samples:simulated
@@ -41,8 +44,13 @@ contributions:
       python_name: napari_strata.gui.steps.compare.dock:CompareDock
   readers:
     - command: napari-strata.read
-      filename_patterns: ["*.h5ad", "*.zarr", "*.xenium", "*matrix.h5", "*.gem", "*.csv", "*.tsv", "*.txt", "*.xlsx", "*.parquet", "*.gz", "*.zip", "*.tar", "*.tgz", "*.gef", "*.rds", "*.RData", "*.h5seurat", "*.cloupe"]
+      filename_patterns: ["*.h5ad", "*.zarr", "*.xenium", "*matrix.h5", "*.gem", "*.csv", "*.tsv", "*.txt", "*.xlsx", "*.parquet", "*.gz", "*.zip", "*.tar", "*.tgz", "*.gef", "*.rds", "*.rda", "*.RData", "*.qs", "*.h5seurat", "*.cloupe"]
       accepts_directories: true
+  writers:
+    - command: napari-strata.write
+      display_name: Section, as AnnData or SpatialData
+      layer_types: ["image*", "points*", "vectors*", "shapes*"]
+      filename_extensions: [".h5ad", ".zarr"]
   sample_data:
     - command: napari-strata.simulated
       key: simulated

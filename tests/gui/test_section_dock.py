@@ -123,3 +123,11 @@ def test_what_was_left_out_on_opening_is_shown(window, section, tmp_path):
     dock = window.dock("Section")
     window.click(dock, "choose_folder", choosing=tmp_path / "outs")
     window.wait(lambda: "scalefactors_json.json is missing" in dock.findChild(QLabel, "summary").text())
+
+
+def test_naparis_file_menu_saves_the_section_and_leaves_other_layers_to_napari(window, dock, tmp_path):
+    for name in ("all.h5ad", "all.zarr"):
+        assert window.viewer.layers.save(str(tmp_path / name))
+        assert strata.read(tmp_path / name).obs["strata_domain"].equals(dock.section.data.obs["strata_domain"])
+    (written,) = window.viewer.add_image(np.zeros((9, 9), np.uint8)).save(str(tmp_path / "plain"))
+    assert written.endswith(".tif")

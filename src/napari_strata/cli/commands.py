@@ -39,13 +39,15 @@ def report(
 @app.command()
 @opens_section
 def convert(
-    section: Section, reading: dict[str, Any], out: Annotated[Path, Option(help="The .h5ad to write.")]
+    section: Section,
+    reading: dict[str, Any],
+    out: Annotated[Path, Option(help="The .h5ad, or the SpatialData .zarr, to write.")],
 ) -> None:
-    """Save any section, or a study, as an .h5ad."""
-    from napari_strata.io.write import require_h5ad
+    """Save any section, or a study, as an .h5ad or a SpatialData store."""
+    from napari_strata.io.write import require_section_name
 
     with job(reads=[*section], writes=[out]):
-        require_h5ad(out)
+        require_section_name(out)
         data = opened(section, reading)
         strata.write(data, out)
     typer.echo(f"Wrote {data.n_obs:,} spots and {data.n_vars:,} genes to {out}.")

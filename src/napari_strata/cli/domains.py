@@ -110,18 +110,21 @@ def segment(
 
 
 def _check_name(out: Path) -> None:
-    from napari_strata.io.write import require_h5ad
+    from napari_strata.io.write import require_section_name
 
     if out.suffix.lower() != ".csv":
-        require_h5ad(out)
+        require_section_name(out)
 
 
 def _write(data: "AnnData", key: str, out: Path) -> None:
     from napari_strata.core import slots
     from napari_strata.core.labelling import Labelling
+    from napari_strata.io.formats.r_objects import way_back
     from napari_strata.io.writing import write_table
 
     if out.suffix.lower() == ".csv":
         write_table(data.obs.filter([slots.SECTION, key, Labelling(key).confidence_key]).rename_axis("barcode"), out)
+        if line := way_back(data, out):
+            typer.echo(line.strip())
     else:
         strata.write(data, out)

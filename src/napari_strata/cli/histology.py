@@ -18,10 +18,10 @@ Saved = Annotated[Path, Option(help="The .h5ad to write.")]
 def align(section: Section, reading: dict[str, Any], out: Saved = Path("aligned.h5ad")) -> None:
     """Move each picture to where it belongs under its spots."""
     from napari_strata.histology.pictured import Pictured, pictures_of
-    from napari_strata.io.write import require_h5ad
+    from napari_strata.io.write import require_section_name
 
     with job(reads=[*section], writes=[out]):
-        require_h5ad(out)
+        require_section_name(out)
         data = opened(section, reading)
         for library in pictures_of(data) or [Pictured.of(data, None).library]:  # which says that there is none
             strata.align_image(data, library=library)
@@ -40,11 +40,11 @@ def artefacts(
 ) -> None:
     """Flag the spots on glass, in tears, on folds and in dried-out patches."""
     from napari_strata.histology.artefacts import is_artefact
-    from napari_strata.io.write import require_h5ad
+    from napari_strata.io.write import require_section_name
     from napari_strata.report.summaries import describe_artefacts
 
     with job(reads=[*section], writes=[out]):
-        require_h5ad(out)
+        require_section_name(out)
         strata.find_artefacts(data := opened(section, reading))
         summary = describe_artefacts(data)
         if exclude and (flagged := is_artefact(data)) is not None:

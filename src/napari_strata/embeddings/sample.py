@@ -51,7 +51,7 @@ def sample_embeddings(
         each) and ``"resept"`` (56). ``"encoder"`` (4) shows the histology to a pretrained model; it needs the extra of
         that name, and downloads the model the first time.
     model
-        For ``"encoder"``: a vision model's name on Hugging Face, or its folder. By default ``facebook/dinov2-small``.
+        For ``"encoder"``: a vision model's name on Hugging Face, or its folder. By default ``microsoft/resnet-50``.
     seed
         The same seed gives the same result.
     device

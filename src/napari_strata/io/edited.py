@@ -34,6 +34,10 @@ def sparing_edits(*outputs: Path) -> Iterator[None]:
         _is_sparing.reset(token)
 
 
+def is_sparing() -> bool:
+    return _is_sparing.get()
+
+
 def refuse_to_replace(path: Path) -> None:
     if _is_sparing.get() and path.is_file() and (reason := _why_keep(path)):
         raise StrataError(f"{path} {reason}, so it is not replaced; move it, or choose another name with --out.")

@@ -16,6 +16,7 @@ LIMITS = {
     "bytes of text": 8_000_000_000,
     "bytes in a line": 200_000_000,  # the barcodes of 10 million cells as a header
     "bytes in a workbook": 2_000_000_000,  # unpacked; a sheet is read whole
+    "bytes of R objects": 32_000_000_000,  # in memory, where R too must hold them whole
     "bytes to unpack": 100_000_000_000,
     "files": 1_000_000,
     "pixels to decode at once": 2_000_000_000,

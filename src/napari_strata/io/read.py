@@ -14,7 +14,18 @@ from napari_strata.core.notes import hearing_notes, note
 from napari_strata.core.progress import report
 from napari_strata.io import packed, refusals
 from napari_strata.io.files import PathLike, existing
-from napari_strata.io.formats import Options, cosmx, h5ad, merscope, plain, spaceranger, spatialdata, stereoseq, xenium
+from napari_strata.io.formats import (
+    Options,
+    cosmx,
+    h5ad,
+    merscope,
+    plain,
+    r_objects,
+    spaceranger,
+    spatialdata,
+    stereoseq,
+    xenium,
+)
 from napari_strata.io.histology import add_image
 from napari_strata.io.samples.listing import PackedError
 from napari_strata.io.samples.names import COUNTS, POSITIONS, SampleName, Wish
@@ -32,7 +43,7 @@ if TYPE_CHECKING:
     from anndata import AnnData
 
 INSTRUMENTS = (spaceranger, xenium, merscope, cosmx, stereoseq)
-WHOLE_SECTIONS = (h5ad, spatialdata)
+WHOLE_SECTIONS = (h5ad, spatialdata, r_objects)
 
 
 @logged
@@ -57,12 +68,12 @@ def read(
     Parameters
     ----------
     path
-        An instrument's folder, its archive or one of its files; AnnData or SpatialData; a Stereo-seq GEM; or a
-        table of coordinates or its folder.
+        An instrument's folder, its archive or one of its files; AnnData or SpatialData; a Seurat object or
+        SpatialExperiment; a Stereo-seq GEM; or a table of coordinates or its folder.
     bin_size
         For Visium HD in µm, by default 8 or the nearest that there is. For Stereo-seq in nanoballs, by default 50.
     sample
-        Which of a folder's samples, or of a SpatialData store's tables.
+        Which of a folder's samples, of a SpatialData store's tables, or of an R file's objects or assays.
     expression
         The file of counts, where its name does not say; ``"none"`` opens the positions alone.
     layer

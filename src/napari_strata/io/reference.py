@@ -14,7 +14,7 @@ from napari_strata.core.progress import report
 from napari_strata.io import count_files, packed, refusals, tenx
 from napari_strata.io.count_tables import read_counts, transposed
 from napari_strata.io.files import PathLike
-from napari_strata.io.formats import h5ad
+from napari_strata.io.formats import h5ad, r_objects
 from napari_strata.io.headers import BARCODE_HEADER, GENE_HEADER
 from napari_strata.io.read import settle_counts
 from napari_strata.io.samples.listing import files_of
@@ -46,9 +46,10 @@ def read_reference(
     Parameters
     ----------
     path
-        An ``.h5ad``, a 10x ``.h5``, a Matrix Market file, a table of counts, or a folder or archive with one.
+        An ``.h5ad``, a Seurat object or SingleCellExperiment, a 10x ``.h5``, a Matrix Market file, a table of counts,
+        or a folder or archive with one.
     sample
-        Which of a folder's samples.
+        Which of a folder's samples, or of an R file's objects or assays.
     layer
         The matrix that holds the counts, as in `read`.
     genes_in
@@ -71,6 +72,8 @@ def read_reference(
         file = _counts_in(file, sample)
     if h5ad.claims(file):
         cells = h5ad.read_anndata(file)
+    elif r_objects.claims(file):
+        cells = r_objects.read_object(file, sample if file == packed.found(path) else None)
     elif tenx.is_matrix(file):
         cells = tenx.read_matrix(file)
     elif table_name(file):
@@ -90,7 +93,7 @@ def _counts_in(folder: Path, sample: str | None) -> Path:
     best: dict[str, Path] = {}
     for file in sorted(matrices or matches, key=lambda file: matches[file].rank):
         best.setdefault(SampleName.of_file(file, matches[file].rest, folder).text or folder.name, file)
-    if not (best := best or {file.name: file for file in files if h5ad.claims(file)}):
+    if not (best := best or {file.name: file for file in files if h5ad.claims(file) or r_objects.claims(file)}):
         raise _not_a_reference(folder)
     return best[choose(folder, "samples", "sample", sample and (named(sample, best) or sample), list(best))]
 
@@ -110,4 +113,6 @@ def _where_the_genes_are(table: AnnData, file: Path) -> str:
 def _not_a_reference(path: Path) -> StrataError:
     if refusals.is_foreign(path):
         return refusals.not_a_section(path)
-    return StrataError(f"{path} is not a reference; choose an .h5ad, a 10x .h5, a matrix.mtx or a table of counts.")
+    return StrataError(
+        f"{path} is not a reference; choose an .h5ad, an .rds, a 10x .h5, a matrix.mtx or a table of counts."
+    )

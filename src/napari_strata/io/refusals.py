@@ -10,10 +10,9 @@ from napari_strata.io.formats import cosmx, merscope
 from napari_strata.io.samples.listing import files_of
 from napari_strata.io.samples.names import COUNTS, match_name
 
-_FROM_SEURAT = "is an R object; in R, write its counts and GetTissueCoordinates() with write.csv, and open their folder"
 _PACKED = "is packed in a way that cannot be read here; unpack it first"
 ADVICE = {
-    (".rds", ".rdata", ".h5seurat"): _FROM_SEURAT,
+    (".h5seurat", ".qs", ".qs2"): "can be read only in R; load it there, save it with saveRDS(), and open that",
     (".cloupe",): "can be read only by Loupe Browser; open the Space Ranger folder it came from, and export its "
     "clusters from Loupe as CSV to add them as annotations",
     (".gef",): "is Stereo-seq's binary format; convert it to a GEM with SAW's gef2gem, and open that",
@@ -45,8 +44,8 @@ def not_a_section(path: Path) -> StrataError:
     if foreign := next(filter(is_foreign, files), None):
         return StrataError(f"{foreign} {_advice(foreign)}.")
     return StrataError(
-        f"{path} is not a section; choose a Space Ranger, Xenium, MERSCOPE or CosMx folder, an .h5ad, .zarr or .gem, "
-        "or a table with x and y columns."
+        f"{path} is not a section; choose a Space Ranger, Xenium, MERSCOPE or CosMx folder, an .h5ad, .zarr, "
+        ".rds or .gem, or a table with x and y columns."
     )
 
 

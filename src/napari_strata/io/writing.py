@@ -42,6 +42,24 @@ def writing_folder(path: PathLike) -> Iterator[Path]:
         _put_in_place({file: named / file.name for file in scratch.iterdir()})
 
 
+@contextmanager
+def writing_store(path: Path) -> Iterator[Path]:
+    """A temporary path for a folder that takes the place of ``path`` once the block has written it whole."""
+    target = Path(os.path.realpath(path))
+    with _naming(path), _scratch_for(path, target.parent) as scratch:
+        yield scratch / path.name
+        checkpoint()
+        old = scratch / f"{path.name}.old"
+        if target.exists():
+            _take_over_permissions(scratch / path.name, target)
+            target.replace(old)
+        try:
+            (scratch / path.name).replace(target)
+        finally:
+            if old.exists() and not target.exists():
+                old.replace(target)
+
+
 def write_table(table: pd.DataFrame, path: PathLike, *, keep_signs: bool = False) -> None:
     """Write a CSV in which no text from a user's file can run as a spreadsheet formula.
 

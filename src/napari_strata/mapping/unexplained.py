@@ -59,7 +59,7 @@ def unexplained(pair: Pair) -> Unexplained:
         {"counts": excess.sum(axis=0), "share": excess.sum(axis=0) / observed.sum(axis=0)},
         pair.shared_genes.rename("gene"),
     )
-    share = excess.sum(axis=1) / observed.sum(axis=1)
+    share = (excess.sum(axis=1) - excess.max(axis=1) / 2) / observed.sum(axis=1)  # one gene may be a probe's quirk
     return Unexplained(share[state], genes[genes["counts"] > 0].nlargest(N_GENES, "counts"))
 
 

@@ -12,7 +12,7 @@ import torch
 
 from napari_strata.core.errors import StrataError
 
-DEFAULT_MODEL = "facebook/dinov2-small"  # Apache 2.0, 88 MB
+DEFAULT_MODEL = "microsoft/resnet-50"  # Apache 2.0, 102 MB; quicker than DINOv2-small, and steadier as a voter
 IMAGENET = {"image_mean": (0.485, 0.456, 0.406), "image_std": (0.229, 0.224, 0.225)}  # for a model that states none
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 from napari_strata.core import slots
 from napari_strata.core.errors import StrataError, choose
 from napari_strata.core.notes import listed, note
-from napari_strata.io import limits
+from napari_strata.io import limits, stores
 from napari_strata.io.assemble import sparing_the_section
 from napari_strata.io.files import reading
 from napari_strata.io.formats import Options, h5ad
@@ -47,6 +47,8 @@ def read(sample: Sample, options: Options) -> AnnData:
         store = spatialdata.read_zarr(path)
         section = _table(store, path, options)
         links = section.uns.get("spatialdata_attrs", {})
+        if stores.RECORD in store.attrs and links.get("region_key") == stores.ELEMENT:
+            return stores.as_it_was_written(section, store.attrs[stores.RECORD], path)
         named = np.atleast_1d(links.get("region") if links.get("region") is not None else [])
         elements = {str(name): store[name] for name in named if name in store}
         used = _place(section, elements, store, path) if elements else []

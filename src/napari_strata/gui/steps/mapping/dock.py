@@ -31,7 +31,9 @@ if TYPE_CHECKING:
 NONE = "(none)"
 NO_REFERENCE = "Choose a scRNA-seq reference of the same tissue."
 HINT = "This finds a scRNA-seq reference's cell types in the tissue, places its cells, and brings their genes too."
-REFERENCES = "References (*.h5ad *.h5 *.mtx *.csv *.tsv *.txt *.xlsx *.parquet *.gz *.zip);;All files (*)"
+REFERENCES = (
+    "References (*.h5ad *.rds *.rda *.RData *.h5 *.mtx *.csv *.tsv *.txt *.xlsx *.parquet *.gz *.zip);;All files (*)"
+)
 SETTINGS: dict[str, Any] = {
     "n_variable_genes": (2000, "Variable genes", "How many shape the latent space.", {"min": 1, "max": 20_000}),
     "n_shared_genes": (500, "Shared genes", "At most this many link cells and section.", {"min": 10, "max": 5000}),
@@ -54,7 +56,7 @@ class MapCellsDock(Step):
         self.labels = Choice("labels", "The reference's column of cell types.")
         self.labels.currentTextChanged.connect(self._choose_column)
         choose = button(
-            "Choose a reference…", "reference", "An .h5ad, a 10x .h5, a matrix.mtx or a table.", self._choose_reference
+            "Choose a reference…", "reference", "An .h5ad, an .rds, a 10x matrix or a table.", self._choose_reference
         )
         add_labels = button(
             "From a table…", "add_labels", "Add cell types from a table, by barcode.", self._choose_labels

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from qtpy.QtWidgets import QApplication
@@ -15,7 +16,9 @@ from napari_strata.gui.controls.basic import Choice, button, caption, label, men
 from napari_strata.gui.controls.layout import Column, row
 from napari_strata.gui.steps.dock import Dock
 from napari_strata.gui.steps.parts.figure_dialog import FigureDialog
+from napari_strata.io.formats.r_objects import way_back
 from napari_strata.io.scene import Scene, scene_of
+from napari_strata.io.writing import write_table
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -43,6 +46,7 @@ class SectionBar(Column):
                     self._export_geojson,
                 ),
                 export_loupe=("Labels for Loupe Browser…", lambda: self._export("write_loupe", "domains.csv", CSV)),
+                export_store=("SpatialData store…", self._export_store),
                 script=("Copy as Python", self._copy_script),
             ),
         ]
@@ -93,13 +97,22 @@ class SectionBar(Column):
                 lambda _: dock.say_written(path),
             )
 
+    def _export_store(self) -> None:
+        dock = self._dock
+        if (section := dock.section) and (path := save_path(self, f"{section.name}.zarr", "SpatialData (*.zarr)")):
+            keep_placements(dock.viewer, section)
+            dock.read(lambda data: strata.write(data, path), lambda _: dock.say_written(path))
+
     def _export_labels(self) -> None:
         if (section := self._dock.section) is None or not self._dock.labels_key():
             self._dock.say("There are no labels to export; find the domains first.", error=True)
             return
         active = section.labelling
         names = [active.key, active.confidence_key, active.edit_key, slots.EXCLUDED, active.final_key]
-        self._dock.export(section.data.obs.filter(names).rename_axis("barcode"), "domains")
+        table = section.data.obs.filter(names).rename_axis("barcode")
+        if path := save_path(self, "domains.csv", CSV):
+            said = f"Saved {Path(path).name}.{way_back(section.data, path)}"
+            self._dock.launch(lambda: write_table(table, path), lambda _: self._dock.say(said))
 
     def _export_geojson(self) -> None:
         """As the outlines are drawn."""

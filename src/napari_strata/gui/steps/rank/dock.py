@@ -78,7 +78,7 @@ SETTINGS: dict[str, Any] = {
     "coordinates": ("spatial", "Positions", "The coordinates, or Visium's grid.", {"choices": ["spatial", "grid"]}),
     "radius": (0.0, "Radius", "Spots this near are neighbours; 0 follows the geometry.", {"max": 1e6, "step": 0.001}),
     "n_neighbors": (0, "Nearest spots", "This many spots are a spot's neighbours; 0 follows the geometry.", {}),
-    "model": ("", "Encoder", "A vision model's name on Hugging Face, or its folder; empty downloads DINOv2-small.", {}),
+    "model": ("", "Encoder", "A vision model's name on Hugging Face, or its folder; empty downloads ResNet-50.", {}),
     "device": DEVICE,
 }  # fmt: skip
 

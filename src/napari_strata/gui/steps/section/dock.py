@@ -38,12 +38,13 @@ SETTINGS: dict[str, Any] = {
     "section_key": ("", "Section column", "The column that tells several sections apart; empty finds it.", {}),
 }
 WELCOME = (
-    "Drop a Visium, Xenium, MERSCOPE, CosMx or Stereo-seq folder, or an .h5ad file, on the window, or choose it below."
+    "Drop a Visium, Xenium, MERSCOPE, CosMx or Stereo-seq folder, or an .h5ad or .rds, on the window, or choose below."
     " Several folders, or a sample sheet, open as one study."
     "\n\nTo try Strata on a simulated section, just press Open."
 )
 SECTIONS = (
-    "Sections (*.h5ad *.h5 *.xenium *.gem *.csv *.tsv *.txt *.xlsx *.parquet *.gz *.zip *.tar *.tgz);;All files (*)"
+    "Sections (*.h5ad *.rds *.rda *.RData *.h5 *.xenium *.gem *.csv *.tsv *.txt *.xlsx *.parquet *.gz *.zip "
+    "*.tar *.tgz);;All files (*)"
 )
 
 
@@ -57,13 +58,15 @@ class SectionDock(Step):
         )
         self.path = line_edit(
             "path",
-            "An instrument's folder, an .h5ad or .zarr, a table of coordinates, or a sample sheet.",
+            "An instrument's folder, an .h5ad, .zarr or .rds, a table of coordinates, or a sample sheet.",
             placeholder="A folder or file",
         )
         self.path.returnPressed.connect(self.run_button.click)
         choosers = [
             button("Folder…", "choose_folder", "Open an instrument's output folder.", self._choose_folder),
-            button("File…", "choose_file", "Open an .h5ad file or a table of coordinates.", self._choose_file),
+            button(
+                "File…", "choose_file", "Open an .h5ad, a Seurat object or a table of coordinates.", self._choose_file
+            ),
         ]
         self.starters += choosers
         self._summary, self.checks, histology = label("summary"), CheckControls(self), HistologyControls(self)

@@ -1,0 +1,1 @@
+"""R's saved objects. They are only taken apart: nothing in them is run."""
