@@ -22,12 +22,14 @@ nav:
   - index.md
   - Tutorials:
       - tutorials/open.md
+      - tutorials/histology.md
       - tutorials/rank.md
       - tutorials/domains.md
       - tutorials/correct.md
       - tutorials/map.md
       - tutorials/study.md
       - tutorials/cohort.md
+      - tutorials/keep.md
   - formats.md
   - methods.md
   - large.md

@@ -13,7 +13,7 @@ from napari_strata.gui.launch import open_window
 from napari_strata.gui.reader import as_open
 from napari_strata.gui.samples import simulated_section
 from napari_strata.gui.steps.dock import Dock
-from napari_strata.gui.steps.judge.dock import COMPARISON
+from napari_strata.gui.steps.judge.dock import COMPARISON, TILES
 from napari_strata.gui.steps.parts.figure_dialog import FigureDialog
 
 FOLDER = Path(__file__).with_name("images")
@@ -66,6 +66,10 @@ judge.views.turn_to(COMPARISON)
 settle()
 press("side_by_side")
 save("judge")
+
+dock.colours.choose("Domains")
+judge.views.turn_to(TILES)
+save("gallery")
 
 dock.colours.choose("Domains")
 press("lasso")

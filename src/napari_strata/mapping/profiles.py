@@ -13,9 +13,7 @@ from napari_strata.numerics.agreement import cluster_sums
 from napari_strata.preprocess.expression import scale_rows
 
 AMBIENT = 0.2  # of a cell's counts come from all the others, by diffusion or by faulty outlines
-COMPOSITION_PRIOR = (
-    16  # Dirichlet, over all groups; without it, a small panel's platform effects would pass for composition
-)
+COMPOSITION_PRIOR = 16  # Dirichlet; without it, a small panel's platform effects would pass for composition
 
 
 class Profiles(NamedTuple):

@@ -19,7 +19,8 @@ def spatial_graph(xy: np.ndarray, *, radius: float | None = None, n_neighbors: i
     """The binary adjacency of spots.
 
     By default the graph follows the geometry: the adjacent spots on a hexagonal or square lattice, and
-    otherwise each cell's six nearest, made mutual. ``radius`` joins spots up to that far apart, and
+    otherwise each cell's six nearest, and any that has it among its six.
+    ``radius`` joins spots up to that far apart, and
     ``n_neighbors`` joins each to its nearest.
     """
     if radius is not None and n_neighbors is not None:
