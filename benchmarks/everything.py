@@ -1,4 +1,4 @@
-"""Times each feature through the API, the command line and its dock, on simulated sections of three sizes.
+"""Times each feature through the API, the command line and its dock, on real sections and large simulated ones.
 
 Each measurement has a process of its own. Cold is the first run in it, with the imports that the feature needs, and
 warm the second, which long jobs go without. A command is always cold, and its time includes
@@ -63,6 +63,10 @@ def map_cells(section, reference):
     strata.map_cells(strata.read_reference(reference), section).transfer_labels("cell_type")
 
 
+def shares(section, reference):
+    strata.map_cells(strata.read_reference(reference), section).proportions("cell_type")
+
+
 def compare_backbones(_, reference):
     strata.compare_backbones(strata.read_reference(reference), "cell_type")
 
@@ -81,6 +85,26 @@ FEATURES = {
         pressing("segment"),
     ),
     "map": Feature(False, map_cells, "map {reference} {section} --labels cell_type", "Cells", pressing("run")),
+    "shares": Feature(False, shares, None, None, None),
+    "placement": Feature(False, lambda section, _: strata.check_placement(section), None, None, None),
+    "align": Feature(
+        False, lambda section, _: strata.align_image(section), "align {section}", "Section", pressing("align")
+    ),
+    "artefacts": Feature(
+        False,
+        lambda section, _: strata.find_artefacts(section),
+        "artefacts {section}",
+        "Section",
+        pressing("find_artefacts"),
+    ),
+    "borders": Feature(True, lambda section, _: strata.border_support(section), None, None, None),
+    "store": Feature(
+        True,
+        lambda section, _: strata.write(section, "out.zarr"),
+        "convert {section} --out out.zarr",
+        "Section",
+        pressing("export_store"),
+    ),
     "genes": Feature(False, lambda section, _: strata.spatially_variable_genes(section), None, "Genes", spatial_genes),
     "check": Feature(True, lambda section, _: strata.check_section(section), None, "Section", afresh),
     "describe": Feature(True, lambda section, _: strata.domain_table(section), None, "Judge", afresh),
@@ -159,23 +183,23 @@ def in_own_process(command):
         ) as process:
             output, (_, status, usage) = process.stdout.read(), os.wait4(process.pid, 0)
     if status:
-        raise RuntimeError(f"{command} failed")
+        return {"failed with": status}
     figures = json.loads(output) if output.startswith(b"{") else {"cold": time.perf_counter() - start}
     return figures | {"GB": usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sizes", nargs="+", type=int, default=[4000, 100_000, 1_000_000])
+    parser.add_argument("--sections", nargs="+", default=["visium", "xenium", "1000000"])
     parser.add_argument("--features", nargs="+", choices=FEATURES | ON_REQUEST, default=list(FEATURES))
     parser.add_argument("--interfaces", nargs="+", default=["api", "command", "dock"])
     parser.add_argument("--kind", choices=["cells", "bins"], default="cells")
     wanted = parser.parse_args()
     program = Path(sys.executable).with_name("napari-strata")
-    for n, name, interface in product(wanted.sizes, wanted.features, wanted.interfaces):
+    for n, name, interface in product(wanted.sections, wanted.features, wanted.interfaces):
         feature = (FEATURES | ON_REQUEST)[name]
         # A child's peak memory starts from its parent's, so the files are made in a process of their own.
-        making = [sys.executable, Path(__file__).with_name("large.py"), str(n), wanted.kind]
+        making = [sys.executable, Path(__file__).with_name("large.py"), n, wanted.kind]
         path, reference = subprocess.check_output(making, text=True).splitlines()
         if feature.needs_results:
             if not (results := Path(path).with_suffix(".domains.h5ad")).exists():
@@ -192,7 +216,7 @@ def main():
         else:
             continue
         print(
-            f"{n:>9,} {name:10}{interface:8}",
+            f"{n:>9} {name:10}{interface:8}",
             *(f"{key} {value:.2f}" for key, value in figures.items()),
             sep="  ",
             flush=True,

@@ -7,11 +7,14 @@ from tempfile import gettempdir
 import anndata as ad
 import numpy as np
 import pandas as pd
+from common import DATA
 from scipy import sparse
 
+import napari_strata as strata
 from napari_strata.datasets import simulate, tissue
 
 FOLDER = Path(gettempdir()) / "napari-strata-benchmarks"
+REAL = {"visium": "visium_v2_cytassist", "xenium": "xenium_spe"}
 KINDS = {"cells": (1000, 200), "bins": (18_000, 300)}  # genes, and counts in each: as in Xenium and 8 µm Visium HD
 
 
@@ -64,5 +67,17 @@ def saved(table, path):
     return path.with_suffix(".partial").replace(path)
 
 
+def real_files(name):
+    """A real section with model-labelled domains, and 10,000 of its own spots as a reference. For timing only."""
+    paths = FOLDER / f"{name}.h5ad", FOLDER / f"reference_{name}.h5ad"
+    if not paths[1].exists():
+        section = strata.read(DATA / "vendor" / REAL[name])
+        section.obs["domain"] = section.obs["cell_type"] = strata.find_domains(section.copy(), 8)
+        saved(section, paths[0])
+        saved(section[:: section.n_obs // 10_000 + 1].copy(), paths[1])
+    return paths
+
+
 if __name__ == "__main__":
-    print(section_file(int(sys.argv[1]), sys.argv[2]), reference_file(sys.argv[2]), sep="\n")
+    name, kind = sys.argv[1:]
+    print(*real_files(name) if name in REAL else (section_file(int(name), kind), reference_file(kind)), sep="\n")

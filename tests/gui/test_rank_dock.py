@@ -45,7 +45,7 @@ def test_passing_clustering_keeping_sorting_and_exporting(opened, section, tmp_p
     opened.click(dock, "run")
     passed = strata.message_passing(section.obsm["noise_0.15"])
     unsmoothed = opened.shown.face_color
-    dock.passed.setChecked(True)
+    dock.inspecting.passed.setChecked(True)
     opened.wait(lambda: opened.shown.name == "noise_0.15, smoothed")
     assert np.corrcoef(opened.shown.face_color.ravel(), embedding_colours(passed, unsmoothed).ravel())[0, 1] > 0.999
 

@@ -167,9 +167,8 @@ def _plain(name: str, value: Any, section: AnnData) -> Any:
         return {"log": entries_of(value)}
     if name in PATH_PARAMETERS and isinstance(value, str | os.PathLike):
         path = Path(value).expanduser()
-        is_here = (
-            name in ("path", "source", "sections", "table") or path.exists()
-        )  # the others may be named from the section's folder
+        # The others may be named from the section's folder.
+        is_here = name in ("path", "source", "sections", "table") or path.exists()
         return os.path.abspath(path) if is_here else str(value)  # noqa: PTH100 - a link counts where it lies
     if isinstance(value, np.generic):
         return value.item()

@@ -28,9 +28,8 @@ def steered(features: np.ndarray, labels: np.ndarray, dabs: np.ndarray, surround
         nearness = np.column_stack(
             [surroundings.nearness(inside[drawn == each])[surroundings.cell[inside]] for each in range(len(classes))]
         )
-        nearness[:, 0] = np.maximum(
-            nearness[:, 0], np.median(nearness[:, 1:].max(axis=1))
-        )  # staying is as near as most
+        # Staying is as near as most.
+        nearness[:, 0] = np.maximum(nearness[:, 0], np.median(nearness[:, 1:].max(axis=1)))
         followed = _followed(features[inside, :WIDTH], drawn, nearness)
         result[inside] = classes[np.where(drawn < 0, followed, drawn)]
     return result

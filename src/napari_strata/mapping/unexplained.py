@@ -81,9 +81,8 @@ def _excess(observed: np.ndarray, profiles: Profiles) -> np.ndarray:
     factors = on_platform(profiles, observed.sum(axis=0)).shares.mean(axis=0) / own.mean(axis=0)
     factors /= np.median(factors)
     bound = np.exp(LARGEST_Z * max(1.48 * np.median(np.abs(np.log(factors))), LEAST_SPREAD))
-    everywhere = depths * np.quantile(
-        observed / depths, 0.3, axis=0
-    )  # this much of a gene is the platform's in any case
+    # This much of a gene is the platform's in any case.
+    everywhere = depths * np.quantile(observed / depths, 0.3, axis=0)
     amounts = np.tile(depths / (own * factors).sum(), len(own))
 
     def bounded(factors: np.ndarray) -> np.ndarray:

@@ -24,9 +24,8 @@ def type_verdicts(pair: Pair, types: pd.Categorical) -> pd.DataFrame:
     next_highest = np.sort(profiles, axis=0)[-2] if len(profiles) > 1 else profiles[0]
     rows = []
     for folds in profiles / next_highest:
-        merit = np.log(folds) * np.sqrt(
-            np.log1p(counts.mean(axis=0))
-        )  # a marker that the section hardly sees says little
+        # A marker that the section hardly sees says little.
+        merit = np.log(folds) * np.sqrt(np.log1p(counts.mean(axis=0)))
         markers = np.argsort(-merit)[:N_MARKERS]
         markers = markers[folds[markers] > LEAST_FOLD]
         coherence, verdict = np.nan, NO_MARKERS

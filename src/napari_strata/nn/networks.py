@@ -75,9 +75,10 @@ class Encoder(Network):
     def __init__(self, slopes: np.ndarray, rng: np.random.Generator, spherical: bool = False) -> None:
         super().__init__(slopes, rng)
         self.correction, self.spherical = Correction(slopes.shape[1], 2 * slopes.shape[1], rng), spherical
+        # A hidden layer on every gene, whose output starts at zero.
         self.wide = nn.ParameterList(
             map(parameter, (rng.normal(size=(len(slopes), WIDE)), np.zeros(WIDE), np.zeros((WIDE, slopes.shape[1]))))
-        )  # a hidden layer on every gene, whose output starts at zero
+        )
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
         first, bias, second = self.wide

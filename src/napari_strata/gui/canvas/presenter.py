@@ -15,7 +15,7 @@ from napari_strata.gui.canvas import layers
 from napari_strata.gui.canvas.follower import workspace_of
 from napari_strata.gui.canvas.painter import Painter
 from napari_strata.gui.controls.basic import timer
-from napari_strata.gui.controls.jobs import Job
+from napari_strata.gui.controls.jobs import Jobs
 from napari_strata.gui.workspace.display import Display, Item, View
 from napari_strata.gui.workspace.open_section import OpenSection
 from napari_strata.gui.workspace.saved_view import first_view
@@ -48,7 +48,7 @@ class Presenter(QObject):
         self.workspace = workspace_of(viewer)
         self.section: OpenSection | None = None
         self.painter = Painter(proxy(viewer), lambda size: self.restyle(spot_size=size))
-        self._jobs: dict[str, Job] = {}
+        self._jobs = Jobs()
         self._load_soon = timer(self, 30, self._load)  # after the first picture, which it would slow down
         self._once_drawn = timer(self, 20, self._finish_loading)
         self._refresh_soon = timer(self, 0, self._refresh)
@@ -103,22 +103,16 @@ class Presenter(QObject):
         failed: Callable[[Exception], object] | None = None,
     ) -> None:
         """The next job of the same name overtakes it, and so does a change of section."""
-        self.drop(name)
-        job = self._jobs[name] = Job(work)
-        job.returned.connect(done)
-        job.failed.connect(failed or self.failed.emit)
-        job.finished.connect(lambda: self._jobs.get(name) is job and self._jobs.pop(name))
-        job.start()
+        self._jobs.start(name, work, done, failed or self.failed.emit)
 
     def drop(self, name: str) -> None:
-        if name in self._jobs:
-            self._jobs[name].cancel()
+        self._jobs.drop(name)
 
     def _turn(self) -> None:
         if self.workspace.active is self.section:
             return
-        for name in list(self._jobs):
-            self.drop(name)
+        for job in list(self._jobs):
+            job.cancel()
         if self.section is not None:
             self.section.changed.disconnect(self._refresh_later)
             self.section.regrouped.disconnect(self._on_regrouped)
@@ -157,7 +151,7 @@ class Presenter(QObject):
         """The docks and the index of genes wait for the first colours, which their workers would slow down."""
         if (section := self.section) is None or not section.is_loaded:
             return
-        if "view" in self._jobs or self.painter.is_busy:
+        if "view" in self._jobs.values() or self.painter.is_busy:
             self._once_drawn.start()
             return
         section.changed.emit()

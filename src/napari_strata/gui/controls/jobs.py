@@ -100,6 +100,31 @@ class Job(QObject):
             getattr(self, signal).emit(*arguments)
 
 
+class Jobs(dict[Job, str]):
+    """One owner's jobs, with their names. The next of a name overtakes the last."""
+
+    def start(
+        self,
+        name: str,
+        work: Callable[[], T],
+        done: Callable[[T], object],
+        failed: Callable[[Exception], object],
+        prepare: Callable[[Any], Any] | None = None,
+    ) -> Job:
+        if name:
+            self.drop(name)
+        self[job := Job(work, prepare)] = name
+        job.returned.connect(done)
+        job.failed.connect(failed)
+        job.finished.connect(lambda: self.pop(job))
+        job.start()
+        return job
+
+    def drop(self, name: str) -> None:
+        for job in [job for job, given in self.items() if given == name]:
+            job.cancel()
+
+
 class _Running:
     """Keeps jobs alive after their docks have closed, and the window responsive while there are any.
 

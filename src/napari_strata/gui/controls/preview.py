@@ -12,7 +12,7 @@ from qtpy.QtWidgets import QWidget
 
 from napari_strata.core.errors import message_of
 from napari_strata.gui.controls.basic import plain_tooltip
-from napari_strata.gui.controls.jobs import Job
+from napari_strata.gui.controls.jobs import Jobs
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -30,12 +30,11 @@ class Preview(QWidget):
         self.setToolTip(plain_tooltip(tooltip))
         self.picture, self._dpi, self._note = QImage(), dpi, ""
         self.make: Callable[[], Figure] | None = None
-        self._job: Job | None = None
+        self._jobs = Jobs()
 
     def draw(self, make: Callable[[], Figure] | None) -> None:
         """The last picture stays until this one is ready."""
-        if self._job is not None:
-            self._job.cancel()
+        self._jobs.drop("figure")
         self.make, self._note, dpi = make, "Drawing…" if make else "", self._dpi
         if make is None:
             self.picture = QImage()
@@ -45,10 +44,7 @@ class Preview(QWidget):
                 make().savefig(png := BytesIO(), format="png", dpi=dpi or "figure")
                 return QImage.fromData(png.getvalue())
 
-            self._job = Job(work)
-            self._job.returned.connect(self._take)
-            self._job.failed.connect(self._explain)
-            self._job.start()
+            self._jobs.start("figure", work, self._take, self._explain)
         self.update()
 
     def paintEvent(self, event: QPaintEvent | None) -> None:

@@ -15,7 +15,7 @@ from napari_strata.core.errors import Ambiguous, message_of
 from napari_strata.gui.canvas.placement import keep_placements
 from napari_strata.gui.canvas.presenter import presenter_of
 from napari_strata.gui.controls.basic import MAIN_BUTTON, button, label, save_path, timer, warn_in
-from napari_strata.gui.controls.jobs import Job
+from napari_strata.gui.controls.jobs import Job, Jobs
 from napari_strata.gui.controls.layout import SPACING, Column, row, scrolling
 from napari_strata.gui.controls.progress import Progress
 from napari_strata.gui.controls.questions import answer
@@ -47,7 +47,7 @@ class JobDock(QWidget):
         self.section: OpenSection | None = None  # the workspace's active one
         self.starters: list[QWidget] = []  # the other controls that start the main job
         self._waiting: dict[OpenSection, Callable[[], object]] = {}  # results to show when their section is active
-        self._jobs: dict[Job, str] = {}  # with their names
+        self._jobs = Jobs()
         self._main_job: Job | None = None
         self._controls: list[QWidget] = []
         self._is_stale, self._noun = False, "spots"
@@ -143,19 +143,10 @@ class JobDock(QWidget):
         self, work: Callable[[], T], done: Callable[[T], object], prepare: Prepare = None, name: str = ""
     ) -> Job:
         """Run a small job beside the main one. The next of its name overtakes it, as does a change of section."""
-        if name:
-            self.drop(name)
-        job, jobs = Job(work, prepare), self._jobs
-        jobs[job] = name
-        job.returned.connect(done)
-        job.failed.connect(self.say_why)
-        job.finished.connect(lambda: jobs.pop(job))
-        job.start()
-        return job
+        return self._jobs.start(name, work, done, self.say_why, prepare)
 
     def drop(self, name: str) -> None:
-        for job in [job for job, given in self._jobs.items() if given == name]:
-            job.cancel()
+        self._jobs.drop(name)
 
     def start(self, work: Callable[[], T], done: Callable[[T], object], prepare: Prepare = None) -> Job:
         """Run the dock's main job, with progress and Cancel."""

@@ -13,26 +13,18 @@ from napari_strata.core import slots
 from napari_strata.core.labelling import is_own
 from napari_strata.core.progress import track
 from napari_strata.embeddings.rgb import embedding_colours
-from napari_strata.gui.controls.basic import (
-    DEVICE,
-    Choice,
-    button,
-    check_box,
-    label,
-    spin_box,
-    timer,
-    warn_in,
-)
+from napari_strata.gui.controls.basic import DEVICE, Choice, button, check_box, label, timer, warn_in
 from napari_strata.gui.controls.layout import Column, Fold, Settings, row
 from napari_strata.gui.controls.table import THUMBNAIL, Table, pixmap
 from napari_strata.gui.steps.parts.adding import adding_button
 from napari_strata.gui.steps.parts.embedding_plot import EmbeddingPlot
 from napari_strata.gui.steps.preload import preload_torch
+from napari_strata.gui.steps.rank.inspecting import Inspecting, as_shown
 from napari_strata.gui.steps.rank.validate import Validation
 from napari_strata.gui.steps.step import Step
 from napari_strata.ranking.table import Scored, ranked
 from napari_strata.report.captions import embedding_caption
-from napari_strata.report.colouring import Colouring, Subject, label_colouring
+from napari_strata.report.colouring import Subject
 from napari_strata.report.summaries import describe_agreement
 
 if TYPE_CHECKING:
@@ -121,27 +113,11 @@ class RankDock(Step):
             list(SAMPLERS),
         )
         sample = button("Sample and rank", "sample", "Add candidates from the counts.", lambda: self.run(sample=True))
-        self.passed = check_box(
-            "Show it smoothed by message passing",
-            "passed",
-            "Show and cluster the embedding as it is scored.",
-            self._show_again,
-        )
-        self.n_clusters = spin_box("n_clusters", "How many clusters k-means makes.", 2, slots.MOST_LABELS, 7)
-        cluster = button("Show k-means clusters", "cluster", "Cluster the selected embedding.", self._cluster)
-        keep = button(
-            "Keep smoothed copy", "keep", "Add the embedding to the section as message passing leaves it.", self._keep
-        )
-        self.starters += [cluster, keep, sample]
+        self.inspecting = Inspecting(self, self.table, self._show_again)
+        self.starters.append(sample)
         self.settings = Settings(**SETTINGS)
         self.validation, self.embedding = Validation(self, self._options), EmbeddingPlot(self)
-        more = Column(
-            row("Make more", self.samplers, sample),
-            self.passed,
-            row(self.n_clusters, cluster, keep),
-            self.embedding,
-            top_aligned=False,
-        )
+        more = Column(row("Make more", self.samplers, sample), self.inspecting, self.embedding, top_aligned=False)
         self.finish_building(
             row(adding_button(self), "Check against", self.annotation, stretching=2),
             self.table,
@@ -185,7 +161,7 @@ class RankDock(Step):
         self._known_labels = labels
         self.annotation.offer([NO_ANNOTATION, *labels], new[0] if new else None)
         if new:
-            self.n_clusters.setValue(data.obs[new[0]].nunique())
+            self.inspecting.n_clusters.setValue(data.obs[new[0]].nunique())
         if self.run_button.isEnabled():
             self._show_recorded()
         super().refresh(data)
@@ -277,54 +253,12 @@ class RankDock(Step):
             return
         labels = [section.active_labels] if self.beside.isChecked() and self.labels_key() else []
         self.drop("smoothed")
-        if not self.passed.isChecked():
+        if not self.inspecting.passed.isChecked():
             self.colour_by(*(Subject("embedding", key) for key in keys), *labels)
             return
         catalogue = section.catalogue
         self.launch(
-            lambda: [catalogue.embedding(_title(key, True), _as_shown(catalogue.section, key, True)) for key in keys],
+            lambda: [catalogue.embedding(*as_shown(catalogue.section, key, True)) for key in keys],
             lambda made: self.colour_by(*made, *labels),
             name="smoothed",
         )
-
-    def _selected(self) -> str | None:
-        key: str | None = self.table.current_key
-        if key is None:
-            self.say("Select an embedding in the table first.", error=True)
-        elif reason := self.table.frame.loc[key].get("reason"):
-            self.say(f"{key} {reason}; select another embedding.", error=True)
-            return None
-        return key
-
-    def _cluster(self) -> None:
-        if (key := self._selected()) is None:
-            return
-        passed, n_clusters = self.passed.isChecked(), self.n_clusters.value()
-        name = f"{_title(key, passed)}: {n_clusters} k-means clusters"
-
-        def work(data: AnnData) -> Colouring:
-            from napari_strata.numerics.kmeans import kmeans
-
-            values = _as_shown(data, key, passed)
-            known = slots.complete(values)
-            labels = pd.Series(kmeans(values[known], n_clusters) + 1, np.flatnonzero(known), dtype="category")
-            return label_colouring(name, labels.reindex(range(len(values))))
-
-        self.read(work, self.colour_by)
-
-    def _keep(self) -> None:
-        if (key := self._selected()) is not None:
-            self.edit(
-                lambda data: strata.keep_message_passed(data, key),
-                lambda kept: self.say(f"Kept as {embedding_caption(kept)}."),
-            )
-
-
-def _title(key: str, passed: bool) -> str:
-    return embedding_caption(key) + ", smoothed" * passed
-
-
-def _as_shown(data: AnnData, key: str, passed: bool) -> np.ndarray:
-    from napari_strata.ranking.rank import message_passed
-
-    return message_passed(data, key) if passed else slots.embedding(data, key)
