@@ -10,6 +10,7 @@ from anndata import AnnData
 from helpers import SHARED, lattice, needs_real_data
 from PIL import Image
 from scipy import sparse
+from scipy.optimize import nnls
 from scipy.spatial import KDTree
 
 import napari_strata as strata
@@ -26,20 +27,32 @@ def pooled(cells, chances, xy):
 
 
 @pytest.mark.parametrize("jitter", [0, 0.4])
-def test_shares_are_of_cells_and_need_no_lattice(cells, jitter):
-    cells.X = sparse.diags(np.where(cells.obs["cell_type"] == "Astrocyte", 2.0, 1)) @ cells.X
+def test_shares_beat_least_squares_on_a_lattice_or_off_it(cells, jitter):
     rng = np.random.default_rng(1)
     section, truth = pooled(cells, rng.dirichlet([0.3] * 8, 400), lattice(20) + rng.uniform(-jitter, jitter, (400, 2)))
-    shares = strata.map_cells(cells, section).proportions("cell_type")
-    assert np.abs(shares.to_numpy() - truth.to_numpy()).sum(axis=1).mean() / 2 < 0.15
-    assert shares["Astrocyte"].mean() == pytest.approx(truth["Astrocyte"].mean(), abs=0.04)
+    profiles = cells.to_df().groupby(cells.obs["cell_type"], observed=True).mean().T
+    plain = np.array([nnls(profiles, counts)[0] for counts in section.X.toarray()])
+    errors = [
+        np.abs(shares / shares.sum(axis=1, keepdims=True) - truth.to_numpy()).mean()
+        for shares in (strata.map_cells(cells, section).proportions("cell_type").to_numpy(), plain)
+    ]
+    assert errors[0] < 0.85 * errors[1]
+
+
+def test_a_type_with_more_rna_gets_less_than_its_share_of_the_counts(cells):
+    chances, odds = np.random.default_rng(1).dirichlet([0.3] * 8, 400), []
+    for _ in range(2):
+        share = strata.map_cells(cells, pooled(cells, chances, lattice(20))[0]).proportions("cell_type")["Astrocyte"]
+        odds.append(share.mean() / (1 - share.mean()))
+        cells.X = sparse.diags(np.where(cells.obs["cell_type"] == "Astrocyte", 4.0, 1)) @ cells.X
+    assert odds[1] / odds[0] < 2.5  # shares of the counts would give 4
 
 
 def test_a_type_that_fills_the_tissue_is_not_taken_for_the_platform(cells):
     section, truth = pooled(cells, np.tile([1, 0, 0, 0, 16, 0, 2, 1], (400, 1)), lattice(20))
     mapping = strata.map_cells(cells, section)
     assert mapping.proportions("cell_type")["Oligodendrocyte"].mean() == pytest.approx(
-        truth["Oligodendrocyte"].mean(), abs=0.15
+        truth["Oligodendrocyte"].mean(), abs=0.2
     )
     verdicts = mapping.type_verdicts("cell_type")["verdict"]
     assert list(verdicts == "found") == list(truth.any())

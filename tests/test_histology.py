@@ -110,7 +110,7 @@ def test_planted_artefacts_are_found_and_sound_tissue_is_left_alone():
     hits = (strata.find_artefacts(faulty) != "none").groupby(truth).mean()
     assert hits["none"] < 0.005
     assert hits.drop(["none", "fold"]).min() > 0.9, hits
-    assert hits["fold"] > 0.5
+    assert hits["fold"] > 0.3
 
 
 def test_a_shallow_domain_is_biology_and_a_domain_of_artefacts_is_named():

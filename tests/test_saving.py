@@ -88,7 +88,7 @@ def test_links_and_modes_survive(section, tmp_path, write):
 
 def test_a_name_that_would_not_open_again_is_refused_before_any_work(section, tmp_path):
     with pytest.raises(strata.StrataError, match=r"end it in \.h5ad"):
-        strata.write(section, "result.zarr")
+        strata.write(section, "result.loom")
     assert ".h5ad" in run("domains absent --out result").stderr
     assert not list(tmp_path.iterdir())
     strata.write(section, "result.h5")

@@ -20,7 +20,7 @@ from napari_strata.spatial.smoothing import diffuse
 from napari_strata.spatial.spot_graph import SpotGraph
 
 LATENT = 32  # room for dozens of cell types, and still quick to search
-STEPS = {1: 150, 2: 250, 3: 150, 4: 100}
+STEPS = {1: 100, 2: 120, 3: 80, 4: 60}  # twice as many gave the same results
 PSEUDO_SPOTS = 4000  # about as many as a Visium section has real ones
 STATES = 30  # about as many as a tissue has types
 INPUT_NOISE = 0.7  # in standard deviations; stands in for the shallow counts of spots

@@ -12,8 +12,8 @@ from scipy.special import softmax
 from napari_strata.numerics.agreement import cluster_sums
 from napari_strata.preprocess.expression import scale_rows
 
-AMBIENT = 0.2  # of a cell's counts come from all the others, by diffusion or by faulty outlines
-COMPOSITION_PRIOR = 16  # Dirichlet; without it, a small panel's platform effects would pass for composition
+AMBIENT = 0.1  # of a cell's counts come from all the others, by diffusion or by faulty outlines
+COMPOSITION_PRIOR = 180  # Dirichlet, over √genes; without it, a small panel's platform effects would pass for types
 
 
 class Profiles(NamedTuple):
@@ -40,7 +40,7 @@ def on_platform(profiles: Profiles, totals: np.ndarray) -> Profiles:
     """
     of_cells, logs = profiles.shares * profiles.sizes[:, None], np.log(totals + 0.5)
 
-    prior = COMPOSITION_PRIOR / len(of_cells)
+    prior = COMPOSITION_PRIOR / len(logs) ** 0.5 / len(of_cells)
 
     def loss(logits: np.ndarray) -> tuple[float, np.ndarray]:
         mixture = softmax(logits)

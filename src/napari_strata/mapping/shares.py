@@ -18,7 +18,7 @@ ROUNDS = 10, 20  # for each spot alone, and then with its neighbours' types as a
 PRIOR = 1.5  # counts for each type: they are taken from all, and given back in the neighbours' proportions
 DAMPING = 0.25  # a power: abundant genes vary more than counting would make them, so their counts weigh less
 SIZE_POWER = 0.5  # a type's size in the reference is only partly its size in the tissue
-SPARSITY = 1.5  # a power; a spot has a few cells, but noise spreads its counts over every type
+SPARSITY = 1.25  # a power; a spot has a few cells, but noise spreads its counts over every type
 
 
 def unmixed(pair: Pair, types: pd.Categorical) -> np.ndarray:

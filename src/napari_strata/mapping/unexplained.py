@@ -32,7 +32,7 @@ OVERDISPERSED = 3  # counts; above them, a gene weighs no more in the fit than a
 FOLD = 2  # within it, a type may well differ between platforms
 LARGEST_Z, LEAST_SPREAD = 1.5, 0.4  # a factor's bound, in robust standard deviations of the log factors
 OWN_MARKER = 3  # times the average; a fitted state's own markers are explained, however high they are
-LEAST, TIMES_USUAL = 0.06, 3  # unassigned above that share, plus so many times the section's median
+LEAST, TIMES_USUAL = 0.05, 3  # unassigned above that share, plus so many times the section's median
 N_GENES = 20
 
 
