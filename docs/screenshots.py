@@ -69,6 +69,7 @@ save("judge")
 
 dock.colours.choose("Domains")
 judge.views.turn_to(TILES)
+judge.views.choice.activated.emit(0)
 save("gallery")
 
 dock.colours.choose("Domains")
@@ -80,6 +81,7 @@ press("lasso")
 
 dock.turn_to("Cells")
 press("run")
+press("show_pies")
 save("map")
 
 rng, sections = np.random.default_rng(0), {}

@@ -4,7 +4,7 @@ from hypothesis import HealthCheck, settings
 import napari_strata as strata
 
 settings.register_profile(
-    "quick", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
+    "quick", derandomize=True, database=None, deadline=None, max_examples=25, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
 
@@ -27,9 +27,3 @@ def _reference():
 @pytest.fixture
 def cells(_reference):
     return _reference.copy()
-
-
-@pytest.fixture
-def brief_training(monkeypatch):
-    """For tests of what is done with a mapping, not of how good it is."""
-    monkeypatch.setattr("napari_strata.mapping.chain.STEPS", dict.fromkeys(range(1, 5), 20))

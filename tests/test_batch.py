@@ -15,6 +15,8 @@ from typer.testing import CliRunner
 import napari_strata as strata
 from napari_strata.cli.commands import app
 
+pytestmark = pytest.mark.usefixtures("brief_models")
+
 
 @pytest.fixture
 def cohort(section, tmp_path):

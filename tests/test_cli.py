@@ -2,12 +2,15 @@ import subprocess
 import sys
 
 import pandas as pd
+import pytest
 from helpers import drawn_labels, write_embeddings, write_spaceranger
 from PIL import Image
 from typer.testing import CliRunner
 
 import napari_strata as strata
 from napari_strata.cli.commands import app
+
+pytestmark = pytest.mark.usefixtures("brief_models")
 
 
 def run(*arguments):

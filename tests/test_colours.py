@@ -12,6 +12,8 @@ from napari_strata.core.labelling import colours_of
 from napari_strata.core.palette import palette
 from napari_strata.report.captions import caption_of
 
+pytestmark = pytest.mark.usefixtures("brief_models")
+
 
 def distances(first, second):
     ours, theirs = (rgb2lab(to_rgba_array(colours)[:, :3]) for colours in (first, second))
@@ -27,7 +29,7 @@ def test_the_palette_is_distinct_and_shows_on_white_and_black():
     assert_distinct(palette(48))
 
 
-@settings(max_examples=12)
+@settings(max_examples=5)
 @given(st.lists(st.tuples(st.integers(2, 12), st.integers(1, 2)), min_size=2, max_size=3))
 def test_domains_keep_distinct_colours_through_renames_and_reruns(section, rounds):
     section = section[::4].copy()

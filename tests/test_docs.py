@@ -12,6 +12,7 @@ import napari_strata as strata
 from napari_strata.cli.commands import app
 
 ROOT = Path(__file__).parents[1]
+pytestmark = pytest.mark.usefixtures("brief_models")
 
 
 def blocks(page, language):

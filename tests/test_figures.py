@@ -18,6 +18,8 @@ from napari_strata.report.numbers import as_text
 from napari_strata.spatial.contours import contours, spot_areas, tracing_raster
 from napari_strata.spatial.shapes import inside_lasso, under_brush
 
+pytestmark = pytest.mark.usefixtures("brief_models")
+
 
 def share_of(picture, colour):
     return (np.abs(picture[..., :3] - 255 * np.array(to_rgb(colour))).max(axis=2) < 3).mean()

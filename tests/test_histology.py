@@ -22,6 +22,8 @@ from napari_strata.histology.alignment import fitted_to
 from napari_strata.histology.tiles import tile_at
 from napari_strata.io.scene import scene_of
 
+pytestmark = pytest.mark.usefixtures("brief_models")
+
 
 def pictured(xy, pixels, **obs):
     library = {"images": {"hires": pixels}, "scalefactors": {"tissue_hires_scalef": 1}}

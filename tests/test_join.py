@@ -10,6 +10,7 @@ from napari_strata.report.catalogue import Catalogue
 from napari_strata.report.drawing import figure_of
 
 CONDITIONS = {"a": "control", "b": "treated", "c": "control"}
+pytestmark = pytest.mark.usefixtures("brief_models")
 
 
 @pytest.fixture(scope="module")

@@ -9,6 +9,7 @@ import pytest
 import napari_strata as strata
 
 KEYS = ["noise_0.15", "noise_0.3"]
+pytestmark = pytest.mark.usefixtures("brief_models")
 
 
 @pytest.fixture

@@ -13,6 +13,7 @@ from napari_strata.preprocess.counts import expression_of
 from napari_strata.spatial.spot_graph import SpotGraph
 
 HOSTILE = "<img src=x onerror=alert(1)> $\\frac$ '\"\n"
+pytestmark = pytest.mark.usefixtures("brief_models")
 
 
 @pytest.fixture(scope="module")

@@ -16,6 +16,7 @@ import napari_strata as strata
 from napari_strata.cli.commands import app
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's links, modes and resource limits")
+pytestmark = pytest.mark.usefixtures("brief_models")
 
 
 @pytest.fixture(autouse=True)

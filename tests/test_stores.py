@@ -13,7 +13,7 @@ from PIL import Image
 import napari_strata as strata
 from napari_strata.io.scene import scene_of
 
-pytestmark = pytest.mark.filterwarnings("ignore")
+pytestmark = [pytest.mark.filterwarnings("ignore"), pytest.mark.usefixtures("brief_models")]
 
 
 def test_a_store_has_the_spots_domains_and_picture_and_reads_back_whole(section, tmp_path):

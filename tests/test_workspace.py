@@ -11,6 +11,7 @@ from napari_strata.gui.workspace.workspace import Workspace
 from napari_strata.io.scene import scene_of
 
 KEYS = ["noise_0.15", "noise_0.3"]
+pytestmark = pytest.mark.usefixtures("brief_models")
 
 
 @pytest.fixture

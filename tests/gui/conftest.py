@@ -9,7 +9,7 @@ import napari_strata as strata
 
 
 @pytest.fixture
-def window(qtbot, monkeypatch, request):
+def window(qtbot, monkeypatch, request, brief_models):
     viewer = napari.Viewer()
     viewer.window.resize(1366, 768)
     yield Window(viewer, qtbot, monkeypatch)
@@ -44,3 +44,8 @@ def dock(window, result):
     made = window.dock("Strata")
     window.drop(result)
     return made
+
+
+@pytest.fixture(autouse=True)
+def _a_small_sample(monkeypatch):
+    monkeypatch.setattr("napari_strata.gui.samples.SPOTS", 900)

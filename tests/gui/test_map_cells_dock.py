@@ -1,8 +1,5 @@
 import numpy as np
-import pytest
 from qtpy.QtWidgets import QApplication
-
-pytestmark = pytest.mark.usefixtures("brief_training")
 
 
 def test_from_a_reference_to_each_view(opened, cells, tmp_path):

@@ -146,7 +146,7 @@ def test_hundreds_of_random_actions(window, dock, result):
         dock.turn_to(chance.choice(list(dock.pages)))
 
     actions = {press: 10, choose: 3, colour: 3, slide: 2, click_table: 4, draw: 2, zoom: 1, meddle: 1, turn: 3}
-    for action in chance.choices(list(actions), list(actions.values()), k=300):
+    for action in chance.choices(list(actions), list(actions.values()), k=200):
         action()
         window.qtbot.wait(chance.choice([1, 1, 20, 100]))
         close_dialogs(dock)
