@@ -1,5 +1,6 @@
-"""What each step of the chain adds: the tasks again with one piece left out, as means of three seeds."""
+"""What each step of the chain adds: the tasks again with one piece left out, with one seed."""
 
+import sys
 from multiprocessing import Pool
 from unittest.mock import patch
 
@@ -38,7 +39,7 @@ def figures(variant, seed):
 
 
 if __name__ == "__main__":
-    runs = [(variant, seed) for variant in VARIANTS for seed in range(3)]
+    runs = [(variant, 0) for variant in sys.argv[1:] or VARIANTS]
     with Pool() as pool:
         table = pd.DataFrame(pool.starmap(figures, runs, 1), [variant for variant, _ in runs])
-    print(table.groupby(level=0, sort=False).mean().round(3).to_string())
+    print(table.round(3).to_string())

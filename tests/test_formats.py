@@ -12,7 +12,7 @@ import pytest
 import shapely
 import tifffile
 from helpers import SHARED, needs_real_data, write_matrix, write_spaceranger
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from instruments import (
     SQUARE,
@@ -61,6 +61,7 @@ def test_instrument_folders(tmp_path_factory, write, names, seed):
     kind=st.sampled_from(["csv", "semicolons", "r", "parquet", "xlsx"]),
     genes_in_rows=st.booleans(),
 )
+@example(seed=0, names="{}", columns=("x", "y"), kind="xlsx", genes_in_rows=False)  # few genes, on "Sheet1"
 def test_plain_tables(tmp_path_factory, seed, names, columns, kind, genes_in_rows):
     section, folder = random_section(seed, names), tmp_path_factory.mktemp("tables")
     counts = section.to_df().astype(int)

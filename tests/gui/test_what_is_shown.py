@@ -27,9 +27,13 @@ for step in (
     lambda: dock.colour_by(Subject("labels", "domain")),
     lambda: viewer.layers.remove("Gene1"),
     viewer.reset_view,
+    lambda: dock.colour_by(Subject("labels", "domain"), Subject("gene", "Gene2")),
+    lambda: [setattr(layer, "visible", False) for layer in viewer.layers],
+    lambda: viewer.layers.remove("Gene2"),
+    viewer.reset_view,
 ):
     step()
-    QTest.qWait(1000)
+    QTest.qWait(600)
 viewer.close()
 """
 

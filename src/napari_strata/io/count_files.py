@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from napari_strata.io import packed, tenx
+from napari_strata.io import packed, tenx, workbooks
 from napari_strata.io.barcodes import Barcodes
 from napari_strata.io.count_tables import read_counts, transposed, without_controls
 from napari_strata.io.formats import h5ad
@@ -36,7 +36,9 @@ def recognise(file: Path, *, whatever_its_name: bool = False) -> Match | None:
     if match := tenx.recognise(file):
         return match
     name = table_name(file) or Path(packed.plain_name(file)).stem
-    is_named, suffix = bool(_NAMED_AS_COUNTS.search(name)), Path(packed.plain_name(file)).suffix.lower()
+    is_only_sheet = workbooks.is_sheet(file) and len(workbooks.sheets_of(file.parent)) == 1
+    is_named = bool(_NAMED_AS_COUNTS.search(f"{name} {file.parent.stem}" if is_only_sheet else name))
+    suffix = Path(packed.plain_name(file)).suffix.lower()
     if suffix == ".mtx" or (is_named and suffix in (".h5", ".h5ad")) or (suffix == ".h5" and h5ad.has(file, "matrix")):
         return Match(COUNTS, 10, sample_words(name))
     if table_name(file) and (is_named or whatever_its_name) and _holds_counts(peek(file), is_named):

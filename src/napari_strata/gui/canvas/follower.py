@@ -46,8 +46,10 @@ class _Follower:
             section.moved.connect(self._replace_histology)
             self.workspace.activate(section)
         for layer in viewer.layers:
+            layer.events.visible.connect(self._show_title)
             if SECTION in layer.metadata:
                 layer.events.visible.connect(self._on_visible)
+        self._show_title()
 
     def _on_visible(self, event: Any) -> None:
         """To open the eye of another section's layer is to turn to that section."""
@@ -68,14 +70,14 @@ class _Follower:
             look_at(viewer, *active.scene.bounds)
         self._shown, self._is_turning = active, False
 
-    def _show_title(self) -> None:
-        """It must stay on: Mesa 22 crashes if a layer is removed and one layer of points is all that it then draws."""
+    def _show_title(self, _event: object = None) -> None:
+        """Mesa 22 crashes if a layer is removed and it then draws one thing only, be that points or this title."""
         if (viewer := self._viewer()) is None:
             return
         section, title = self.workspace.active, viewer.canvas.overlays.text
         if section is not None:
             title.text, title.position = section.name, "top_left"
-        title.visible = section is not None
+        title.visible = section is not None and any(layer.visible for layer in viewer.layers)
 
     def _replace_histology(self) -> None:
         if (viewer := self._viewer()) is not None and self.workspace.active is not None:
