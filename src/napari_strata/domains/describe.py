@@ -14,6 +14,7 @@ from napari_strata.domains.evidence import own_markers, sharpness, verdicts
 from napari_strata.domains.markers import markers_of
 from napari_strata.histology.artefacts import is_artefact
 from napari_strata.numerics.agreement import cluster_sums, contingency
+from napari_strata.numerics.parallel import parallel_map
 from napari_strata.preprocess.components import gene_components
 from napari_strata.preprocess.counts import expression_of, has_expression
 from napari_strata.preprocess.expression import Expression
@@ -142,14 +143,17 @@ def _follows_depth(expression: Expression, spot_graph: SpotGraph, codes: np.ndar
         means = sums / np.maximum(sizes, 1)[:, None]
         return np.asarray(np.square(means[:, None] - means).sum(axis=2) / components.var(axis=0).sum())
 
-    flags, before = np.zeros(len(medians), bool), distances(sample)
+    before = distances(sample)
     np.fill_diagonal(before, np.inf)
-    for domain, other in enumerate(before.argmin(axis=1)):
-        low, high = sorted(medians[[domain, other]])
-        if high > DEPTH_RATIO * low > 0:
-            thinned = sample.values.copy()
-            kept = np.repeat(np.minimum(low / np.maximum(sample.depth, 1), 1), np.diff(thinned.indptr))
-            thinned.data = np.random.default_rng(0).binomial(thinned.data.astype(np.int64), kept).astype(np.float32)
-            after = distances(Expression(thinned, expression.var, expression.source, are_counts=True))
-            flags[domain] = after[domain, other] < LEFT_AFTER_THINNING * before[domain, other]
-    return flags
+
+    def fades_when_thinned(domain: int) -> bool:
+        low, high = sorted(medians[[domain, other := before[domain].argmin()]])
+        if not high > DEPTH_RATIO * low > 0:
+            return False
+        thinned = sample.values.copy()
+        kept = np.repeat(np.minimum(low / np.maximum(sample.depth, 1), 1), np.diff(thinned.indptr))
+        thinned.data = np.random.default_rng(0).binomial(thinned.data.astype(np.int64), kept).astype(np.float32)
+        after = distances(Expression(thinned, expression.var, expression.source, are_counts=True))
+        return bool(after[domain, other] < LEFT_AFTER_THINNING * before[domain, other])
+
+    return np.fromiter(parallel_map(fades_when_thinned, range(len(medians))), bool)

@@ -17,6 +17,7 @@ SEURATDISK_COLUMNS = ("_index", "features")  # where it leaves the names of the 
 # dash or point is part of many symbols, so it counts only after the name of a known genome.
 _KNOWN_GENOMES = r"GRC[a-z]\d+|(?:hg|mm|rn|dm|ce|danRer)\d+|Rnor\d*|mRatBN\d+|human|mouse"
 _GENOME = re.compile(rf"^(?:(?:{_KNOWN_GENOMES})[-_.]+|.+?(?:_+|-{{2,}}|\.{{2,}}))(?=.*[a-z])", re.IGNORECASE)
+_VERSION = re.compile(r"^(ENS[A-Z]*\d+)\.\d+$")
 
 
 def with_gene_names(var: pd.DataFrame) -> pd.DataFrame:
@@ -33,8 +34,10 @@ def with_gene_names(var: pd.DataFrame) -> pd.DataFrame:
 
 def spelling(names: Iterable[object]) -> pd.Index:
     """Names in upper case with ``-`` for ``.``, and Ensembl ids without their version."""
-    text = _as_text(names).str.upper()
-    return text.str.replace(r"^(ENS[A-Z]*\d+)\.\d+$", r"\1", regex=True).str.replace(".", "-")
+    upper = map(str.upper, _as_text(names).tolist())
+    return pd.Index(
+        [_VERSION.sub(r"\1", name).replace(".", "-") if "." in name else name for name in upper], dtype=object
+    )
 
 
 def exact_names(var: pd.DataFrame) -> list[pd.Index]:
@@ -65,8 +68,10 @@ def find_genes(wanted: pd.DataFrame, var: pd.DataFrame, *, once: bool = False) -
 
 
 def _as_text(names: Iterable[object]) -> pd.Index:
-    return pd.Index([str(name).strip() for name in names], dtype=object)
+    listed = names.tolist() if isinstance(names, pd.Index | pd.Series) else names  # pandas iterates slowly
+    return pd.Index([str(name).strip() for name in listed], dtype=object)
 
 
 def _without_genome(names: Iterable[object]) -> pd.Index:
-    return _as_text(_GENOME.sub("", str(name)) for name in names)
+    """Most names have no separator, and the pattern is slow."""
+    return _as_text(name if name.isalnum() else _GENOME.sub("", name) for name in _as_text(names).tolist())

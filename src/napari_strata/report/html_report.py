@@ -108,7 +108,7 @@ def _placement_fact(section: AnnData, library: str, is_named: bool) -> str:
 
 
 def _encoded(figure: Figure) -> str:
-    figure.savefig(png := BytesIO(), format="png", dpi=DPI)
+    figure.savefig(png := BytesIO(), format="png", dpi=DPI, pil_kwargs={"compress_level": 2})
     return b64encode(png.getvalue()).decode()
 
 

@@ -106,12 +106,22 @@ def placement_of(section: OpenSection, histology: Histology, layer: Layer) -> np
 
 
 def replace_histology(viewer: ViewerModel, section: OpenSection) -> None:
-    for layer in layers_of(viewer, section).values():
-        if is_histology(layer):
-            viewer.layers.remove(layer)
+    """A picture that has only moved keeps its layer, since a new one stalls the window for half a second."""
+    held, kept = layers_of(viewer, section), []
     for histology in section.scene.histologies:
         data, options, _ = histology_layer(section, histology)
-        viewer.layers.move(viewer.layers.index(viewer.add_image(data, **options)), 0)
+        old = held.get(options["metadata"][ROLE])
+        if old is not None and not old.multiscale and not histology.levels and np.array_equal(old.data, data):
+            old.scale, old.translate, old.affine = (options[name] for name in ("scale", "translate", "affine"))
+            kept.append(old)
+        else:
+            if old is not None:
+                viewer.layers.remove(old)
+            kept.append(viewer.add_image(data, **options))
+            viewer.layers.move(viewer.layers.index(kept[-1]), 0)
+    for layer in layers_of(viewer, section).values():
+        if is_histology(layer) and layer not in kept:
+            viewer.layers.remove(layer)
 
 
 def follow_regrouping(viewer: ViewerModel, section: OpenSection) -> None:
