@@ -14,7 +14,7 @@ from napari_strata.domains.evidence import own_markers, sharpness, verdicts
 from napari_strata.domains.markers import markers_of
 from napari_strata.histology.artefacts import is_artefact
 from napari_strata.numerics.agreement import cluster_sums, contingency
-from napari_strata.numerics.parallel import parallel_map
+from napari_strata.numerics.parallel import parallel_map, serial_blas
 from napari_strata.preprocess.components import gene_components
 from napari_strata.preprocess.counts import expression_of, has_expression
 from napari_strata.preprocess.expression import Expression
@@ -31,6 +31,7 @@ LEADING = 20  # components; the later ones are mostly noise
 DEPTH_RATIO, LEFT_AFTER_THINNING = 1.5, 0.25  # a gap in depth that splits clusters, and "mostly gone" without it
 
 
+@serial_blas
 def domain_table(section: AnnData, key: str | None = None) -> pd.DataFrame:
     """Describe each domain: its size, its shape and its marker genes.
 
