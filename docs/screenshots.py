@@ -1,6 +1,8 @@
 """Makes the manual's screenshots from the simulated section. Without a screen, run it under xvfb-run."""
 
+import os
 from pathlib import Path
+from tempfile import mkdtemp
 
 import numpy as np
 from PIL import Image
@@ -16,6 +18,7 @@ from napari_strata.gui.steps.dock import Dock
 from napari_strata.gui.steps.judge.dock import COMPARISON, TILES
 from napari_strata.gui.steps.parts.figure_dialog import FigureDialog
 
+os.environ["XDG_DATA_HOME"] = mkdtemp()  # or the dock would offer an earlier run's unsaved work
 FOLDER = Path(__file__).with_name("images")
 viewer, dock = open_window(simulated_section())
 dock.window().showNormal()
