@@ -85,19 +85,25 @@ def histology_of(name: str, library: Mapping[str, Any], xy: np.ndarray) -> Histo
 
     best = max(images, key=merit, default=None)  # not blank, covers the spots, most detailed
     metadata, scale = library.get("metadata", {}), scale_factor(unmoved, "tissue_source_scalef")
-    stored = metadata.get("source_field_paths", metadata.get("source_image_path", ""))
-    sources = list(map(str, np.atleast_1d(stored.asstr()[()] if hasattr(stored, "asstr") else stored)))
-    if best is None or not all(source and Path(source).exists() for source in sources):
+    if best is None or not (sources := slide_sources(library)) or not all(map(Path.exists, sources)):
         return best
     try:
         if "source_field_paths" in metadata:
-            slide = read_mosaic(sources, np.asarray(metadata["source_field_boxes"]), best.pixels)
+            slide = read_mosaic(list(map(str, sources)), np.asarray(metadata["source_field_boxes"]), best.pixels)
         else:
-            slide = read_slide(Path(sources[0]), best.pixels if scale else None)
+            slide = read_slide(sources[0], best.pixels if scale else None)
     except StrataError as error:
         note(f"The picture is shown from its saved preview: {error}")
         return best
     return Histology(name, slide.preview, (scale or 1) * slide.preview_scale, placement, tuple(slide.levels[:-1]))
+
+
+def slide_sources(library: Mapping[str, Any]) -> list[Path]:
+    """The slide's file, or those of its fields of view, whether or not they are still there."""
+    metadata = library.get("metadata", {})
+    stored = metadata.get("source_field_paths", metadata.get("source_image_path", ""))
+    names = np.atleast_1d(stored.asstr()[()] if hasattr(stored, "asstr") else stored)
+    return [Path(name) for name in map(str, names) if name]
 
 
 def library_of(

@@ -16,7 +16,7 @@ from napari_strata.core.errors import StrataError
 from napari_strata.core.labelling import labels_of, worked_on
 from napari_strata.core.progress import checkpoint, report
 from napari_strata.io import edited
-from napari_strata.io.histology import Histology
+from napari_strata.io.histology import Histology, slide_sources
 from napari_strata.io.images import PREVIEW_SIDE
 from napari_strata.io.outlines import read_outlines
 from napari_strata.io.scale import grid_of
@@ -65,9 +65,7 @@ def as_it_was_written(table: AnnData, record: dict[str, Any], path: Path) -> Ann
     del table.uns[LINKS]
     _rename(table, record["renamed"])
     for name, library in slots.libraries(table).items():
-        metadata = library.get("metadata", {})
-        sources = np.atleast_1d(metadata.get("source_field_paths", metadata.get("source_image_path", [])))
-        if name in record["pictures"] and not all(Path(source).exists() for source in sources):
+        if name in record["pictures"] and not all(map(Path.exists, slide_sources(library))):
             library["metadata"] = {"source_image_path": str((path / "images" / record["pictures"][name]).resolve())}
     return table
 
